@@ -1,0 +1,1 @@
+"""Where projections come from: a simulator, IBM hardware or a recording."""

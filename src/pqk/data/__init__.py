@@ -1,0 +1,1 @@
+"""Tables, data sets, preprocessing and splits."""

@@ -1,0 +1,1 @@
+"""The projector, kernels, searches, estimators and circuit training."""

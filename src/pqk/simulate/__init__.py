@@ -1,0 +1,1 @@
+"""Circuit lowering, the planner and the exact engines."""

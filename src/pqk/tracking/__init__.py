@@ -1,0 +1,1 @@
+"""MLflow runs and the served model; the only code that imports MLflow."""

@@ -1,0 +1,1 @@
+"""One short function per command; the only code that sees the config."""
