@@ -1,0 +1,94 @@
+"""Keys made from content, which stay the same on every machine and in every release.
+
+Paid results are found by these keys, so a change here needs a new store format.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter, ParameterExpression
+from qiskit.circuit.library import PauliEvolutionGate
+
+from pqk.arrays import Floats
+from pqk.circuits.encoding import Encoding
+
+DECIMALS = 8
+KEY_LENGTH = 32
+
+Bindings = Sequence[Mapping[Parameter, float]]
+
+
+def content_key(content: Any) -> str:
+    """The key of anything that JSON can hold."""
+    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:KEY_LENGTH]
+
+
+def row_keys(rows: Floats) -> list[str]:
+    return [sha256(row.tobytes()).hexdigest()[:KEY_LENGTH] for row in _rounded(rows)]
+
+
+def circuit_key(encoding: Encoding) -> str:
+    """The key of a circuit with its weights, whatever its parameters are called.
+
+    An angle is known by its values at two fixed rows, not by how Qiskit spells its expression.
+    Each wire is hashed on its own, so the order of gates on different qubits does not matter.
+    """
+    weights = dict(zip(encoding.weights, encoding.weight_values.tolist(), strict=True))
+    columns = np.arange(1, len(encoding.features) + 1)
+    probes = (0.1 + 0.8 * (columns * np.sqrt(2) % 1), -0.1 - 0.8 * (columns * np.sqrt(3) % 1))
+    bindings = [weights | dict(zip(encoding.features, p.tolist(), strict=True)) for p in probes]
+    wires = [f"q{qubit}" for qubit in range(encoding.circuit.num_qubits)]
+    for gate, qubits in _gates(encoding.circuit, range(len(wires)), bindings):
+        joined = sha256(" ".join([gate, *(wires[q] for q in qubits)]).encode()).hexdigest()
+        for place, qubit in enumerate(qubits):
+            wires[qubit] = f"{joined}.{place}"
+    return content_key(wires)
+
+
+def _gates(
+    circuit: QuantumCircuit, wires: Sequence[int], bindings: Bindings
+) -> Iterator[tuple[str, list[int]]]:
+    wire_of = dict(zip(circuit.qubits, wires, strict=True))
+    for instruction in circuit.data:
+        name, qubits = instruction.name, [wire_of[qubit] for qubit in instruction.qubits]
+        if not instruction.is_standard_gate() and name != "unitary":
+            operation = instruction.operation
+            if isinstance(operation, PauliEvolutionGate):
+                name += _generator(operation)
+            elif (definition := getattr(operation, "definition", None)) is not None:
+                # A custom gate's name is arbitrary, and QPY changes it.
+                yield from _gates(definition, qubits, bindings)
+                continue
+            elif hasattr(operation, "to_circuit"):
+                yield from _gates(operation.to_circuit(), qubits, bindings)
+                continue
+            else:
+                name += repr(getattr(operation, "modifiers", ""))
+                name += getattr(getattr(operation, "base_op", None), "name", "")
+        yield " ".join([name, *(_number(value, bindings) for value in instruction.params)]), qubits
+
+
+def _generator(gate: PauliEvolutionGate) -> str:
+    parts = gate.operator if isinstance(gate.operator, list) else [gate.operator]
+    terms = [
+        (paulis, list(qubits), _number(factor, ()))
+        for part in parts
+        for paulis, qubits, factor in part.to_sparse_list()
+    ]
+    formula = [getattr(gate.synthesis, name, 1) for name in ("order", "reps")]
+    return json.dumps([terms, formula])
+
+
+def _number(value: Any, bindings: Bindings) -> str:
+    if isinstance(value, ParameterExpression):
+        value = [value.bind_all(binding) for binding in bindings]
+    return _rounded(np.asarray(value, dtype=np.complex128).ravel().view(np.float64)).tobytes().hex()
+
+
+def _rounded(values: Floats) -> Floats:
+    # Adding 0 turns -0 into 0.
+    return np.ascontiguousarray(np.rint(values * 10**DECIMALS) + 0.0, dtype="<f8")
