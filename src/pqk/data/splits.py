@@ -18,6 +18,11 @@ def given_split(dataset: Dataset, *, group_folds: bool = True) -> Split:
     return _split(dataset, dataset.is_test, group_folds)
 
 
+def check_test_size(test_size: float) -> None:
+    if not 0.01 <= test_size <= 0.9:
+        raise PQKError(f"data.test_size is {test_size}; give a share from 0.01 to 0.9.")
+
+
 def hold_out(dataset: Dataset, test_size: float, seed: int) -> Split:
     """Set aside about `test_size` of the rows for the test."""
     shares = np.array([1 - test_size, test_size])
