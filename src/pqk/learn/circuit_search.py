@@ -1,0 +1,168 @@
+"""Tuning the circuit's bandwidth and depth together with C and gamma."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import product
+from numbers import Integral
+
+from sklearn.base import clone
+
+from pqk.arrays import Floats
+from pqk.backends.protocol import Projections, RowOrigin
+from pqk.circuits import FeatureMap
+from pqk.circuits.chebyshev import FEWEST_DEFAULT_LAYERS
+from pqk.errors import PQKError
+from pqk.events import Note, emit, progress
+from pqk.learn import alignment
+from pqk.learn.alignment import Alignment
+from pqk.learn.problem import Problem, check_candidates
+from pqk.learn.projector import QuantumProjector
+from pqk.learn.tuning import Grid, Tuned, fit_best, score_grid
+
+_BANDWIDTH_FACTORS = (1.0, 0.5, 0.25)
+_MOST_ROWS_FOR_DEPTHS = 2_000
+
+
+@dataclass(frozen=True)
+class CircuitSearch:
+    """Which circuits to try. An empty list keeps the circuit's own value.
+
+    None sizes the list to the table: the circuit's bandwidth with a half and a quarter of it and,
+    on small tables, its depth and one less.
+    """
+
+    bandwidth: tuple[float, ...] | None = ()
+    depth: tuple[int, ...] | None = ()
+    alignment: Alignment = field(default_factory=Alignment)
+
+    def __post_init__(self) -> None:
+        if self.bandwidth:
+            check_candidates("bandwidth", self.bandwidth)
+        for depth in self.depth or ():
+            if not isinstance(depth, Integral) or depth < 1:
+                raise PQKError(f"Each depth must be a whole number from 1 up, not {depth!r}.")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A circuit setting with its best validation score. `depth` is None if left to the circuit."""
+
+    bandwidth: float
+    depth: int | None
+    cv_score: float
+
+
+@dataclass(frozen=True, eq=False)
+class ChosenCircuit:
+    projector: QuantumProjector
+    projections: Projections
+    tuned: Tuned
+    trials: tuple[Trial, ...]
+
+
+def search_circuits(
+    projector: QuantumProjector,
+    rows: Floats,
+    problem: Problem,
+    settings: CircuitSearch,
+    origin: RowOrigin | None = None,
+    announce: Callable[[QuantumProjector], None] = lambda projector: None,
+) -> ChosenCircuit:
+    """Project `rows` once for each setting, and fit the model of the best one.
+
+    The first rows are those of `problem`. Any others are projected with them and play no part.
+    `announce` is called with the first projector before anything is projected.
+    """
+    n = len(problem.target)
+    candidates = _candidates(projector, rows, n, settings, origin)
+    trials: list[Trial] = []
+    best: tuple[QuantumProjector, Projections, Grid] | None = None
+    with progress("Trying circuit settings", len(candidates)) as advance:
+        for candidate in candidates:
+            _align(candidate, rows[:n], problem, settings.alignment)
+            if best is None:
+                announce(candidate)
+            projections = candidate.project(rows, origin)
+            grid = score_grid(projections.values[:n], problem)
+            trials.append(Trial(float(candidate.bandwidth), _depth(candidate), grid.best_score))
+            if best is None or grid.best_score > best[2].best_score:
+                best = candidate, projections, grid
+            advance(1)
+    assert best is not None
+    chosen, projections, grid = best
+    tuned = fit_best(projections.values[:n], problem, grid)
+    return ChosenCircuit(chosen, projections, tuned, tuple(trials))
+
+
+def _candidates(
+    projector: QuantumProjector,
+    rows: Floats,
+    n_train: int,
+    settings: CircuitSearch,
+    origin: RowOrigin | None,
+) -> list[QuantumProjector]:
+    """A fitted projector for each setting. One that was asked for and cannot run is refused."""
+    asked = list(product(settings.bandwidth or [projector.bandwidth], settings.depth or [None]))
+    if projector.backend is not None and not projector.backend.simulated:
+        if len(asked) > 1:
+            emit(Note("Bandwidth and depth are tuned on simulators only: the circuit is as set."))
+            asked = [(projector.bandwidth, None)]
+        return [_variant(projector, rows, *asked[0])]
+    bandwidths = settings.bandwidth or [projector.bandwidth]
+    if settings.bandwidth is None:
+        bandwidths = [factor * projector.bandwidth for factor in _BANDWIDTH_FACTORS]
+    depths: list[int | None] = list(settings.depth or [None])
+    if settings.depth is None and n_train <= _MOST_ROWS_FOR_DEPTHS:
+        depths += _shallower(projector)
+    candidates, refusals = [], []
+    for bandwidth, depth in product(bandwidths, depths):
+        try:
+            candidate = _variant(projector, rows, bandwidth, depth)
+            if len(bandwidths) * len(depths) > 1:
+                candidate.plan(rows, origin)
+            candidates.append(candidate)
+        except PQKError as refusal:
+            if settings.bandwidth is not None and settings.depth is not None:
+                raise
+            if (bandwidth, depth) in asked and (settings.bandwidth or settings.depth):
+                raise
+            refusals.append(refusal)
+    if not candidates:
+        raise refusals[0]
+    if refusals:
+        emit(Note(f"{len(refusals)} circuit setting(s) were left out of tuning. {refusals[0]}"))
+    return candidates
+
+
+def _variant(
+    projector: QuantumProjector, rows: Floats, bandwidth: float, depth: int | None
+) -> QuantumProjector:
+    variant = clone(projector).set_params(bandwidth=bandwidth)
+    if depth is not None:
+        if not isinstance(variant.circuit, FeatureMap):
+            raise PQKError("Only a built-in map has a depth to tune; leave the depth unset.")
+        variant.circuit.set_params(**{variant.circuit.depth_parameter: depth})
+    return variant.fit(rows)
+
+
+def _depth(projector: QuantumProjector) -> int | None:
+    circuit = projector.circuit
+    return getattr(circuit, circuit.depth_parameter) if isinstance(circuit, FeatureMap) else None
+
+
+def _shallower(projector: QuantumProjector) -> list[int]:
+    if not isinstance(projector.circuit, FeatureMap):
+        return []
+    depth = _depth(projector) or FEWEST_DEFAULT_LAYERS
+    return [depth - 1] if depth > 1 else []
+
+
+def _align(
+    projector: QuantumProjector, rows: Floats, problem: Problem, settings: Alignment
+) -> None:
+    if settings.steps:
+        task = "regression" if problem.classes is None else "classification"
+        aligned = alignment.align_weights(
+            projector, rows, problem.target, task, settings, problem.seed
+        )
+        projector.set_params(weight_values=aligned.values).fit(rows)

@@ -1,0 +1,139 @@
+"""From a split to a quantum model and its classical baseline, trained and tested alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pqk.arrays import Floats
+from pqk.backends.collapse import Collapse, find_collapse
+from pqk.backends.protocol import Projections, RowOrigin
+from pqk.data.dataset import Split
+from pqk.data.preprocessing import Preprocessing, Preprocessor, fit_preprocessor
+from pqk.data.splits import check_folds
+from pqk.events import Note, emit
+from pqk.learn.circuit_search import CircuitSearch, Trial, search_circuits
+from pqk.learn.nystroem import MOST_SEARCH_ROWS
+from pqk.learn.problem import Problem, Search, pose
+from pqk.learn.projector import QuantumProjector
+from pqk.learn.scores import score_predictions
+from pqk.learn.tuning import Tuned, fit_best
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything but the data. `projector` is unfitted, and stays so."""
+
+    preprocessing: Preprocessing
+    projector: QuantumProjector
+    search: Search
+    circuit_search: CircuitSearch
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """`train` and `test` are what the model's kernel saw; `predictions` are for the test rows."""
+
+    tuned: Tuned
+    train: Floats
+    test: Floats
+    predictions: np.ndarray
+    scores: dict[str, float]
+    train_scores: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`projections` and `origin` hold the training rows, then the test rows.
+
+    `unreduced` is the classical model on all columns, where the others saw fewer.
+    """
+
+    split: Split
+    preprocessor: Preprocessor
+    projector: QuantumProjector
+    projections: Projections
+    origin: RowOrigin
+    quantum: Contender
+    classical: Contender
+    unreduced: Contender | None
+    trials: tuple[Trial, ...]
+    collapse: Collapse | None
+
+
+def train_study(split: Split, recipe: Recipe) -> Study:
+    problem = pose_split(split, recipe)
+    if problem.approximate:
+        emit(Note(approximation_notice(len(split.train), recipe.search)))
+    preprocessor = fit_preprocessor(recipe.preprocessing, split, recipe.seed)
+    rows = np.vstack([preprocessor.transform(part.table) for part in (split.train, split.test)])
+    origin = row_origin(split)
+    chosen = search_circuits(
+        recipe.projector,
+        rows,
+        problem,
+        recipe.circuit_search,
+        origin,
+        announce=lambda projector: _announce(projector, rows, origin),
+    )
+    unreduced = None
+    if preprocessor.reduces:
+        whole = [preprocessor.unreduced(part.table) for part in (split.train, split.test)]
+        unreduced = contend(np.vstack(whole), split, problem)
+    return Study(
+        split=split,
+        preprocessor=preprocessor,
+        projector=chosen.projector,
+        projections=chosen.projections,
+        origin=origin,
+        quantum=contend(chosen.projections.values, split, problem, chosen.tuned),
+        classical=contend(rows, split, problem),
+        unreduced=unreduced,
+        trials=chosen.trials,
+        collapse=find_collapse(rows, chosen.projections.values),
+    )
+
+
+def pose_split(split: Split, recipe: Recipe) -> Problem:
+    """The folds and scoring that every contender shares. Refuses what could not be tuned."""
+    train = split.train
+    folds = recipe.search.folds or 2
+    check_folds(train.target, train.task, folds, split.fold_groups, train.target_name)
+    return pose(train.target, train.task, recipe.search, split.fold_groups, recipe.seed)
+
+
+def row_origin(split: Split) -> RowOrigin:
+    ids = np.concatenate([split.train.table.index, split.test.table.index])
+    return RowOrigin(split.train.digest, ids.astype(np.intp))
+
+
+def contend(
+    features: Floats, split: Split, problem: Problem, tuned: Tuned | None = None
+) -> Contender:
+    """Tune a model, unless it is given, and test it. `features` has training rows, then test."""
+    train, test = features[: len(split.train)], features[len(split.train) :]
+    tuned = tuned or fit_best(train, problem)
+    model, task, predictions = tuned.estimator, split.train.task, tuned.predict(test)
+    return Contender(
+        tuned,
+        train,
+        test,
+        predictions,
+        score_predictions(model, test, split.test.target, task, tuned.metric, predictions),
+        score_predictions(model, train, split.train.target, task, tuned.metric),
+    )
+
+
+def approximation_notice(n_rows: int, search: Search) -> str:
+    sampled = f", tuned on about {MOST_SEARCH_ROWS:,} of them" * (n_rows > MOST_SEARCH_ROWS)
+    return (
+        f"{n_rows:,} training rows are more than search.most_exact_rows "
+        f"({search.most_exact_rows:,}), so the quantum and classical models are ridge models on a "
+        f"Nystroem approximation with {min(search.components, n_rows):,} components{sampled}."
+    )
+
+
+def _announce(projector: QuantumProjector, rows: Floats, origin: RowOrigin) -> None:
+    # Backends that spend QPU time state their own plan, with its price, when asked to project.
+    if projector.backend_.simulated:
+        emit(Note(str(projector.plan(rows, origin))))
