@@ -16,8 +16,10 @@ from qiskit.circuit.library import PauliEvolutionGate
 from pqk.arrays import Floats
 from pqk.circuits.encoding import Encoding
 
-DECIMALS = 8
 KEY_LENGTH = 32
+ANGLE_DECIMALS = 8
+# Values round up from this fraction, not from one half, where round numbers would sit on the edge.
+ROUNDING_EDGE = (5**0.5 - 1) / 2
 
 Bindings = Sequence[Mapping[Parameter, float]]
 
@@ -27,8 +29,8 @@ def content_key(content: Any) -> str:
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:KEY_LENGTH]
 
 
-def row_keys(rows: Floats) -> list[str]:
-    return [sha256(row.tobytes()).hexdigest()[:KEY_LENGTH] for row in _rounded(rows)]
+def row_keys(rows: Floats, decimals: int) -> list[str]:
+    return [sha256(row.tobytes()).hexdigest()[:KEY_LENGTH] for row in _rounded(rows, decimals)]
 
 
 def circuit_key(encoding: Encoding) -> str:
@@ -86,9 +88,10 @@ def _generator(gate: PauliEvolutionGate) -> str:
 def _number(value: Any, bindings: Bindings) -> str:
     if isinstance(value, ParameterExpression):
         value = [value.bind_all(binding) for binding in bindings]
-    return _rounded(np.asarray(value, dtype=np.complex128).ravel().view(np.float64)).tobytes().hex()
+    parts = np.asarray(value, dtype=np.complex128).ravel().view(np.float64)
+    return _rounded(np.nan_to_num(parts), ANGLE_DECIMALS).tobytes().hex()
 
 
-def _rounded(values: Floats) -> Floats:
+def _rounded(values: Floats, decimals: int) -> Floats:
     # Adding 0 turns -0 into 0.
-    return np.ascontiguousarray(np.rint(values * 10**DECIMALS) + 0.0, dtype="<f8")
+    return np.ascontiguousarray(np.ceil(values * 10**decimals - ROUNDING_EDGE) + 0.0, dtype="<f8")

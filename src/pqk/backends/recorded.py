@@ -15,14 +15,15 @@ from pqk.backends.protocol import Projections, RowOrigin
 from pqk.circuits import ZZMap
 from pqk.circuits.encoding import Encoding, encode
 from pqk.circuits.observables import Observables
+from pqk.data.cart import MOTIF_IDS, Cart
+from pqk.data.fetch import MOTIF_COLUMNS, fetch
 from pqk.errors import PQKError
 
 QubitOrder = Literal["ascending", "descending"]
 
 CART_SOURCE = "IBM's hardware projections of the CAR T-cell table"
-CART_MOTIF_COLUMNS = ["motif", "motif.1", "motif.2", "motif.3"]
-CART_MOTIFS = 15
-CART_QUBITS = len(CART_MOTIF_COLUMNS) * CART_MOTIFS
+CART_MOTIFS = MOTIF_COLUMNS[:4]
+CART_QUBITS = len(CART_MOTIFS) * len(MOTIF_IDS)
 CART_REPS = 24
 
 
@@ -116,7 +117,7 @@ class Recording:
         if np.min(origin.ids) < 0 or np.max(origin.ids) >= len(self.values):
             raise PQKError(
                 f"The recording ({self.source}) has {len(self.values)} rows, but the table has "
-                f"at least {np.max(origin.ids) + 1}. Give a line for every row, training file first."
+                f"at least {np.max(origin.ids) + 1}. Give every row, the training file first."
             )
         if self.inputs is not None and not np.allclose(rows, self.inputs[origin.ids], 0, 1e-8):
             raise _not_measured_so("rows")
@@ -124,15 +125,13 @@ class Recording:
 
 
 def _cart_recording(folder: Path, encoding: Encoding, observables: Observables) -> Recording:
-    from pqk.data.fetch import fetch
-
     if circuit_key(encoding) != circuit_key(encode(ZZMap(CART_REPS, "pairwise"), CART_QUBITS)):
         raise _not_measured_so("circuit")
     files = fetch(folder)
     names = _column_names("XYZ", CART_QUBITS, "descending")
     values = _read_all([files.projections_train, files.projections_test], names, observables)
-    table = pd.concat([pd.read_csv(files.train), pd.read_csv(files.test)])
-    one_hot = np.eye(CART_MOTIFS)[table[CART_MOTIF_COLUMNS].to_numpy()].reshape(len(table), -1)
+    table = Cart(folder=str(folder), motifs=CART_MOTIFS).load().table
+    one_hot = np.eye(len(MOTIF_IDS))[table.to_numpy(dtype=int)].reshape(len(table), -1)
     return Recording(CART_SOURCE, values, files.table_digest, one_hot * np.pi / 2)
 
 
