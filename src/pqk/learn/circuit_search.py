@@ -1,6 +1,5 @@
 """Tuning the circuit's bandwidth and depth together with C and gamma."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
 from numbers import Integral
@@ -13,13 +12,12 @@ from pqk.circuits import FeatureMap
 from pqk.circuits.chebyshev import FEWEST_DEFAULT_LAYERS
 from pqk.errors import PQKError
 from pqk.events import Note, emit, progress
-from pqk.learn import alignment
-from pqk.learn.alignment import Alignment
+from pqk.learn.alignment import Alignment, align_weights
 from pqk.learn.problem import Problem, check_candidates
 from pqk.learn.projector import QuantumProjector
 from pqk.learn.tuning import Grid, Tuned, fit_best, score_grid
 
-_BANDWIDTH_FACTORS = (1.0, 0.5, 0.25)
+_NARROWER = (0.5, 0.25)
 _MOST_ROWS_FOR_DEPTHS = 2_000
 
 
@@ -54,10 +52,14 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class ChosenCircuit:
+    """`trial` is the winner among `trials`. Trained weights are in the projector's parameters."""
+
     projector: QuantumProjector
     projections: Projections
     tuned: Tuned
+    trial: Trial
     trials: tuple[Trial, ...]
+    alignment_curve: tuple[float, ...]
 
 
 def search_circuits(
@@ -66,32 +68,33 @@ def search_circuits(
     problem: Problem,
     settings: CircuitSearch,
     origin: RowOrigin | None = None,
-    announce: Callable[[QuantumProjector], None] = lambda projector: None,
+    *,
+    announce: bool = False,
 ) -> ChosenCircuit:
-    """Project `rows` once for each setting, and fit the model of the best one.
+    """Project `rows` once for each setting, and fit the model of the first best one.
 
     The first rows are those of `problem`. Any others are projected with them and play no part.
-    `announce` is called with the first projector before anything is projected.
     """
     n = len(problem.target)
     candidates = _candidates(projector, rows, n, settings, origin)
+    # Backends that spend QPU time state their own plan, with its price, when asked to project.
+    if announce and candidates[0].backend_.simulated:
+        emit(Note(str(candidates[0].plan(rows, origin))))
     trials: list[Trial] = []
-    best: tuple[QuantumProjector, Projections, Grid] | None = None
+    best: tuple[QuantumProjector, Projections, Grid, Trial, tuple[float, ...]] | None = None
     with progress("Trying circuit settings", len(candidates)) as advance:
         for candidate in candidates:
-            _align(candidate, rows[:n], problem, settings.alignment)
-            if best is None:
-                announce(candidate)
+            curve = _align(candidate, rows[:n], problem, settings.alignment)
             projections = candidate.project(rows, origin)
             grid = score_grid(projections.values[:n], problem)
             trials.append(Trial(float(candidate.bandwidth), _depth(candidate), grid.best_score))
-            if best is None or grid.best_score > best[2].best_score:
-                best = candidate, projections, grid
+            if best is None or grid.best_score > max(trial.cv_score for trial in trials[:-1]):
+                best = candidate, projections, grid, trials[-1], curve
             advance(1)
     assert best is not None
-    chosen, projections, grid = best
+    chosen, projections, grid, trial, curve = best
     tuned = fit_best(projections.values[:n], problem, grid)
-    return ChosenCircuit(chosen, projections, tuned, tuple(trials))
+    return ChosenCircuit(chosen, projections, tuned, trial, tuple(trials), curve)
 
 
 def _candidates(
@@ -101,36 +104,35 @@ def _candidates(
     settings: CircuitSearch,
     origin: RowOrigin | None,
 ) -> list[QuantumProjector]:
-    """A fitted projector for each setting. One that was asked for and cannot run is refused."""
-    asked = list(product(settings.bandwidth or [projector.bandwidth], settings.depth or [None]))
+    """A fitted projector for each setting, each known to be within the backend's reach.
+
+    A setting that the user asked for is refused if it is not; one of our own is left out.
+    """
+    bandwidths = list(settings.bandwidth or [projector.bandwidth])
+    depths: list[int | None] = list(settings.depth or [None])
+    asked = list(product(bandwidths, depths))
     if projector.backend is not None and not projector.backend.simulated:
         if len(asked) > 1:
             emit(Note("Bandwidth and depth are tuned on simulators only: the circuit is as set."))
             asked = [(projector.bandwidth, None)]
         return [_variant(projector, rows, *asked[0])]
-    bandwidths = settings.bandwidth or [projector.bandwidth]
     if settings.bandwidth is None:
-        bandwidths = [factor * projector.bandwidth for factor in _BANDWIDTH_FACTORS]
-    depths: list[int | None] = list(settings.depth or [None])
+        bandwidths += [factor * projector.bandwidth for factor in _NARROWER]
     if settings.depth is None and n_train <= _MOST_ROWS_FOR_DEPTHS:
         depths += _shallower(projector)
     candidates, refusals = [], []
-    for bandwidth, depth in product(bandwidths, depths):
+    for setting in product(bandwidths, depths):
         try:
-            candidate = _variant(projector, rows, bandwidth, depth)
+            candidate = _variant(projector, rows, *setting)
             if len(bandwidths) * len(depths) > 1:
                 candidate.plan(rows, origin)
             candidates.append(candidate)
         except PQKError as refusal:
-            if settings.bandwidth is not None and settings.depth is not None:
-                raise
-            if (bandwidth, depth) in asked and (settings.bandwidth or settings.depth):
+            if setting in asked:
                 raise
             refusals.append(refusal)
-    if not candidates:
-        raise refusals[0]
     if refusals:
-        emit(Note(f"{len(refusals)} circuit setting(s) were left out of tuning. {refusals[0]}"))
+        emit(Note(f"Tuning leaves out {len(refusals)} circuit setting(s). {refusals[0]}"))
     return candidates
 
 
@@ -147,11 +149,14 @@ def _variant(
 
 def _depth(projector: QuantumProjector) -> int | None:
     circuit = projector.circuit
-    return getattr(circuit, circuit.depth_parameter) if isinstance(circuit, FeatureMap) else None
+    return (
+        circuit.get_params()[circuit.depth_parameter] if isinstance(circuit, FeatureMap) else None
+    )
 
 
 def _shallower(projector: QuantumProjector) -> list[int]:
-    if not isinstance(projector.circuit, FeatureMap):
+    # Given weights fit one depth only.
+    if not isinstance(projector.circuit, FeatureMap) or projector.weight_values is not None:
         return []
     depth = _depth(projector) or FEWEST_DEFAULT_LAYERS
     return [depth - 1] if depth > 1 else []
@@ -159,10 +164,10 @@ def _shallower(projector: QuantumProjector) -> list[int]:
 
 def _align(
     projector: QuantumProjector, rows: Floats, problem: Problem, settings: Alignment
-) -> None:
-    if settings.steps:
-        task = "regression" if problem.classes is None else "classification"
-        aligned = alignment.align_weights(
-            projector, rows, problem.target, task, settings, problem.seed
-        )
-        projector.set_params(weight_values=aligned.values).fit(rows)
+) -> tuple[float, ...]:
+    """Train the projector's weights in place, and return the alignment at each step."""
+    if settings.steps == 0:
+        return ()
+    aligned = align_weights(projector, rows, problem.target, problem.task, settings, problem.seed)
+    projector.set_params(weight_values=aligned.values).fit(rows)
+    return tuple(map(float, aligned.curve))

@@ -108,8 +108,19 @@ class Problem:
         return self.target if self.classes is None else np.searchsorted(self.classes, self.target)
 
     @property
+    def task(self) -> Task:
+        return "regression" if self.classes is None else "classification"
+
+    @property
     def approximate(self) -> bool:
         return len(self.target) > self.search.most_exact_rows
+
+    @property
+    def complete_fold(self) -> Fold | None:
+        """The first fold that holds out rows of every class."""
+        wanted = len(np.unique(self.truth))
+        complete = (fold for fold in self.folds if len(np.unique(self.truth[fold[1]])) == wanted)
+        return next(complete, None)
 
     def class_weights(self, train: Indices | slice = slice(None)) -> Floats:
         """Each class's weight when these rows are trained on."""
@@ -131,7 +142,7 @@ def pose(
     folds: list[Fold] | None = None,
     scorer: Any = None,
     kernel: str | Kernel | None = None,
-    class_weight: Mapping[Any, float] | None = None,
+    class_weight: Mapping[Any, float] | str | None = None,
 ) -> Problem:
     """Refuse what could not be tuned. The keywords carry what only Python callers can give."""
     if task == "regression":
@@ -162,7 +173,7 @@ def pose(
 
 
 def _weighting(
-    target: np.ndarray, wanted: Mapping[Any, float] | Weighting | None
+    target: np.ndarray, wanted: Mapping[Any, float] | str | None
 ) -> Literal["balanced"] | dict[Any, float] | None:
     classes, counts = np.unique(target, return_counts=True)
     if isinstance(wanted, Mapping):
@@ -170,19 +181,23 @@ def _weighting(
             raise PQKError(f"class_weight names {unknown[0]!r}, which is not among the classes.")
         check_candidates("class weight", tuple(wanted.values()))
         return dict(wanted)
+    _check_choice("class_weight", wanted or "none", get_args(Weighting))
     imbalanced = counts.max() >= IMBALANCE * counts.min()
     return "balanced" if wanted == "balanced" or (wanted == "auto" and imbalanced) else None
 
 
 def _check_folds(problem: Problem) -> None:
     remedy = "Use fewer folds, stratified folds, or more rows of the rarest class."
+    calibrates = problem.search.probabilities and problem.classes is not None
+    if calibrates and problem.approximate and problem.complete_fold is None:
+        raise PQKError(f"Probabilities need a fold that holds out rows of every class. {remedy}")
     for number, (train, validation) in enumerate(problem.folds):
         if len(train) == 0 or len(validation) == 0:
             raise PQKError(f"Fold {number} has no rows to train on or none to score.")
         if problem.classes is None:
             continue
         learned = np.count_nonzero(np.bincount(problem.truth[train]))
-        if learned < (len(problem.classes) if problem.search.probabilities else 2):
+        if learned < (len(problem.classes) if calibrates else 2):
             raise PQKError(f"Fold {number} leaves a class with no training rows. {remedy}")
         if problem.scoring.ranks and np.ptp(problem.truth[validation]) == 0:
             raise PQKError(

@@ -11,14 +11,14 @@ from pqk.data.dataset import Task
 from pqk.learn.scoring import area_under_roc, find_scoring
 from pqk.parallel import in_threads
 
-_BATCH_ROWS = 2048
+BATCH_ROWS = 2048
 
 
 def in_batches(method: Callable[[Floats], np.ndarray], features: Floats) -> np.ndarray:
     """Call a model's `predict` or the like, with memory that does not grow with the rows."""
-    if len(features) <= _BATCH_ROWS:
+    if len(features) <= BATCH_ROWS:
         return method(features)
-    batches = (features[rows] for rows in gen_batches(len(features), _BATCH_ROWS))
+    batches = (features[rows] for rows in gen_batches(len(features), BATCH_ROWS))
     return np.concatenate(list(in_threads(method, batches)))
 
 

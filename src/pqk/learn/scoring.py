@@ -35,7 +35,7 @@ class Scoring:
 
 
 def is_scorer(scoring: object) -> bool:
-    """Whether `scoring` is a name or comes from `make_scorer`, and so reads only a model's output."""
+    """Whether `scoring` is a name or from `make_scorer`, and so reads only a model's output."""
     return isinstance(scoring, str | type(get_scorer("accuracy")))
 
 
@@ -49,6 +49,8 @@ def check_name(name: str) -> None:
 
 def find_scoring(scoring: Any, classes: np.ndarray | None) -> Scoring:
     """Look a scorer up, or refuse one that does not suit. `classes` is None for regression."""
+    if not is_scorer(scoring):
+        raise PQKError(f"The scoring is {scoring!r}; give a name, or a scorer from make_scorer.")
     name = scoring if isinstance(scoring, str) else repr(scoring)
     if classes is None:
         if name in _REGRESSION:

@@ -106,12 +106,9 @@ class SVCSearchCV(ClassifierMixin, BaseEstimator):
         return float(score[self.refit] if isinstance(score, dict) else score)
 
     def _pose(self, rows: Floats, target: np.ndarray, groups: ArrayLike | None) -> Problem:
-        weights: Any = self.class_weight
-        by_label = isinstance(weights, Mapping)
         search = Search(
             C=as_candidates(self.C),
             gamma=as_candidates(self.gamma),
-            class_weight=None if by_label else weights,
             most_exact_rows=MOST_EXACT_ROWS,
         )
         return pose(
@@ -120,7 +117,7 @@ class SVCSearchCV(ClassifierMixin, BaseEstimator):
             search,
             folds=checked_folds(self.cv, rows, target, "classification", groups),
             scorer=self.scoring if is_scorer(self.scoring) else "accuracy",
-            class_weight=weights if by_label else None,
+            class_weight=self.class_weight or "none",
         )
 
     def _search_plainly(

@@ -20,6 +20,7 @@ TOLERANCE = 1e-3  # scikit-learn's default
 DOUBT = 3 * TOLERANCE
 _ROUNDING = 1e-7
 _LEAST_CURVATURE = 1e-12
+_FARTHEST_REACH = 20.0
 _MOST_STEPS = 10_000_000
 _INDEX_BITS = (1 << 20) - 1
 _MAGNITUDE_BITS = (1 << 63) - 1
@@ -36,15 +37,25 @@ def solve_path(
     coefficients, fitted = np.empty((len(Cs), n)), np.empty((len(Cs), n))
     intercepts, doubts = np.empty(len(Cs)), np.empty(len(Cs))
     a, residual, rise, fall = np.zeros(n), y.copy(), np.empty(n), np.empty(n)
-    for k in range(n):
-        rise[k], fall[k] = _slopes(0.0, low[k], high[k], epsilon)
-    C, bounded, intercept, doubt = Cs[0], True, 0.0, 0.0
+    # The solution before the last one. At C = 0, all coefficients vanish.
+    older_a, older_residual = np.zeros(n), y.copy()
+    bounded, intercept, doubt = True, 0.0, 0.0
+    C = Cs[0]
     for c in range(len(Cs)):
         # Once no multiplier is at its bound, a larger C changes nothing.
         if bounded:
-            for k in range(n):
-                residual[k] = y[k] - Cs[c] / C * (y[k] - residual[k])
+            if c > 0:
+                older_C = Cs[c - 2] if c > 1 else 0.0
+                if older_C == 0 or Cs[c] - C > _FARTHEST_REACH * (C - older_C):
+                    older_C = 0.0
+                    for k in range(n):
+                        older_a[k], older_residual[k] = a[k], y[k]
+                _extrapolate(
+                    gram, a, residual, older_a, older_residual, low, high, (older_C, C, Cs[c])
+                )
             C = Cs[c]
+            for k in range(n):
+                rise[k], fall[k] = _slopes(a[k], low[k], high[k], epsilon)
             _solve(gram, a, residual, rise, fall, low, high, epsilon, C)
             bounded, intercept, doubt = _read_solution(a, residual, rise, fall, low, high, C)
         intercepts[c], doubts[c] = intercept, doubt
@@ -52,6 +63,63 @@ def solve_path(
             coefficients[c, k] = C * a[k]
             fitted[c, k] = y[k] - residual[k] + intercept
     return coefficients, intercepts, fitted, doubts
+
+
+@compiled
+def _extrapolate(
+    gram: Gram,
+    a: Floats,
+    residual: Floats,
+    older_a: Floats,
+    older_residual: Floats,
+    low: Floats,
+    high: Floats,
+    Cs: tuple[float, float, float],
+) -> None:
+    """Guess the next solution from the last two: coefficients are piecewise linear in C."""
+    older_C, last_C, C = Cs
+    n, reach = len(a), (C - last_C) / (last_C - older_C)
+    for k in range(n):
+        change = reach * (residual[k] - older_residual[k])
+        older_residual[k] = residual[k]
+        residual[k] += change
+    excess = 0.0
+    for k in range(n):
+        last = a[k]
+        a[k] += reach * older_C / C * (last - older_a[k])
+        older_a[k] = last
+        # A multiplier at a bound or at 0 stays there, and no other goes past one.
+        kept = min(max(a[k], 0.0 if last > 0 else low[k]), 0.0 if last < 0 else high[k])
+        if last == 0 or last == low[k] or last == high[k]:
+            kept = last
+        if kept != a[k]:
+            excess += kept - a[k]
+            _assign(gram, a, residual, k, kept, C)
+    # Restore sum(a) = 0 by moving multipliers towards 0, the loose ones first.
+    if excess == 0:
+        return
+    for turn in range(2):
+        loose = 0.0
+        for k in range(n):
+            if a[k] * excess > 0 and (turn or low[k] < a[k] < high[k]):
+                loose += a[k]
+        if loose == 0:
+            continue
+        share = min(excess / loose, 1.0)
+        for k in range(n):
+            if a[k] * excess > 0 and (turn or low[k] < a[k] < high[k]):
+                _assign(gram, a, residual, k, a[k] * (1 - share), C)
+        if share < 1:
+            return
+        excess -= loose
+
+
+@compiled
+def _assign(gram: Gram, a: Floats, residual: Floats, row: int, value: float, C: float) -> None:
+    change = C * (value - a[row])
+    a[row] = value
+    for k in range(len(a)):
+        residual[k] -= change * gram[row, k]
 
 
 @compiled
@@ -148,11 +216,9 @@ def _solve(
         _descend(block, part[0], part[1], part[2], part[3], part[4], part[5], epsilon, C, n)
         for k in range(count):
             row = rows[k]
-            change = C * (part[0, k] - a[row])
-            if change != 0:
-                a[row], rise[row], fall[row] = part[0, k], part[2, k], part[3, k]
-                for other in range(n):
-                    residual[other] -= change * gram[row, other]
+            if part[0, k] != a[row]:
+                _assign(gram, a, residual, row, part[0, k], C)
+                rise[row], fall[row] = part[2, k], part[3, k]
         steps, spent = 10, spent + n
 
 

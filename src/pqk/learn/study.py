@@ -69,12 +69,7 @@ def train_study(split: Split, recipe: Recipe) -> Study:
     rows = np.vstack([preprocessor.transform(part.table) for part in (split.train, split.test)])
     origin = row_origin(split)
     chosen = search_circuits(
-        recipe.projector,
-        rows,
-        problem,
-        recipe.circuit_search,
-        origin,
-        announce=lambda projector: _announce(projector, rows, origin),
+        recipe.projector, rows, problem, recipe.circuit_search, origin, announce=True
     )
     unreduced = None
     if preprocessor.reduces:
@@ -131,9 +126,3 @@ def approximation_notice(n_rows: int, search: Search) -> str:
         f"({search.most_exact_rows:,}), so the quantum and classical models are ridge models on a "
         f"Nystroem approximation with {min(search.components, n_rows):,} components{sampled}."
     )
-
-
-def _announce(projector: QuantumProjector, rows: Floats, origin: RowOrigin) -> None:
-    # Backends that spend QPU time state their own plan, with its price, when asked to project.
-    if projector.backend_.simulated:
-        emit(Note(str(projector.plan(rows, origin))))

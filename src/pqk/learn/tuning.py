@@ -111,11 +111,14 @@ def fit_best(features: Floats, problem: Problem, grid: Grid | None = None) -> Tu
     else:
         with progress("Training the final model"):
             estimator = exact_model(features, problem, C, gamma).fit(features, problem.target)
-    wanted = problem.search.probabilities and problem.classes is not None
+    calibrated = None
+    if problem.search.probabilities and problem.classes is not None:
+        with progress("Calibrating probabilities"):
+            calibrated = calibrate(features, problem, C, gamma)
     value = gamma_value(gamma, features)
     return Tuned(
         estimator=estimator,
-        calibrated=calibrate(estimator, features, problem, C, gamma) if wanted else None,
+        calibrated=calibrated,
         C=C,
         gamma=gamma,
         gamma_value=value,

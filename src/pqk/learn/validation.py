@@ -39,6 +39,8 @@ def checked_rows(estimator: BaseEstimator, X: ArrayLike, *, reset: bool) -> Floa
 def checked_target(y: ArrayLike | None, n_rows: int, task: Task) -> np.ndarray:
     if y is None:
         raise PQKError("Fitting requires y to be passed, but the target y is None.")
+    if n_rows == 1:
+        raise PQKError("Nothing can be learned from 1 sample; give more rows.")
     try:
         target = column_or_1d(y, dtype=np.float64 if task == "regression" else None, warn=True)
         if len(target) != n_rows:
