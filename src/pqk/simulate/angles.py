@@ -64,6 +64,10 @@ class Angles:
         node = self.nodes[self.outputs[slot]]
         return node.value if node.operation == "CONSTANT" else None
 
+    def subset(self, slots: Sequence[int]) -> "Angles":
+        outputs = tuple(self.outputs[slot] for slot in slots)
+        return Angles(self.nodes, outputs, tuple(self.gate_names[slot] for slot in slots))
+
     def evaluate(self, rows: Floats, row_numbers: Indices | None = None) -> Floats:
         """Return (rows, slots), or refuse the first row for which an angle is undefined."""
         values = self._node_values(rows)

@@ -4,12 +4,22 @@ from collections.abc import Mapping, Sequence
 from math import pi
 from typing import Any
 
-from qiskit import QuantumCircuit
-from qiskit.circuit import Barrier, CircuitInstruction, Delay, Parameter
-from qiskit.circuit.library import UnitaryGate
+from qiskit import QiskitError, QuantumCircuit, transpile
+from qiskit.circuit import (
+    Barrier,
+    CircuitInstruction,
+    ControlFlowOp,
+    Delay,
+    Measure,
+    Parameter,
+    Reset,
+)
+from qiskit.circuit import Gate as QiskitGate
+from qiskit.circuit.library import HamiltonianGate, Initialize, PauliEvolutionGate, UnitaryGate
 
 from pqk.errors import PQKError
 from pqk.simulate.angles import AngleCollector
+from pqk.simulate.evolution import exact_evolution
 from pqk.simulate.gates import Gate, Lowered, Rotation, Unitary
 
 # A gate as commuting rotations: Paulis, a letter for each of its qubits, and a share of its angle.
@@ -33,6 +43,7 @@ FIXED_ANGLES = {
     "t": pi / 4,
     "tdg": -pi / 4,
 }
+MOST_MATRIX_QUBITS = 3
 # How far back a CX looks for its twin, which keeps lowering linear in the circuit's length.
 MOST_GATES_BETWEEN_TWINS = 256
 
@@ -83,12 +94,19 @@ class _Lowering:
     def _add_other(self, operation: Any, qubits: tuple[int, ...]) -> None:
         if isinstance(operation, Barrier | Delay):
             return
-        if isinstance(operation, UnitaryGate):
+        if isinstance(operation, Measure | Reset | Initialize | ControlFlowOp):
+            raise PQKError(
+                f"The circuit has {operation.name} on qubit(s) {list(qubits)}, but a feature map "
+                "must be unitary. Remove measurements, resets and control flow; the projector "
+                "measures by itself."
+            )
+        if isinstance(operation, HamiltonianGate | PauliEvolutionGate):
+            self.add_circuit(exact_evolution(operation), qubits)
+        elif _is_small_matrix(operation):
             self.gates.append(Unitary("unitary", qubits, operation.to_matrix()))
-        elif getattr(operation, "definition", None) is not None:
-            self.add_circuit(operation.definition, qubits)
         else:
-            raise PQKError(f"Gate {operation.name} on qubit(s) {list(qubits)} is not unitary.")
+            definition = getattr(operation, "definition", None)
+            self.add_circuit(_synthesised(operation) if definition is None else definition, qubits)
 
     def _rotate(
         self, name: str, paulis: str, qubits: tuple[int, ...], angle: Any, share: float = 1.0
@@ -119,3 +137,27 @@ class _Lowering:
                 qubits = tuple(sorted(set(gate.qubits) ^ {sink}))
                 between[index] = Rotation(pauli * len(qubits), qubits, gate.slot)
         return False
+
+
+def _is_small_matrix(operation: Any) -> bool:
+    # Qiskit's synthesis of a matrix may round it, so a matrix is never decomposed.
+    return isinstance(operation, UnitaryGate) or (
+        isinstance(operation, QiskitGate)
+        and hasattr(operation, "__array__")
+        and operation.num_qubits <= MOST_MATRIX_QUBITS
+        and not operation.is_parameterized()
+    )
+
+
+def _synthesised(operation: Any) -> QuantumCircuit:
+    """Cliffords, permutations and annotated gates have no definition until they are transpiled."""
+    circuit = QuantumCircuit(operation.num_qubits, operation.num_clbits)
+    circuit.append(operation, circuit.qubits, circuit.clbits)
+    try:
+        return transpile(
+            circuit, basis_gates=["u", "cx"], optimization_level=0, qubits_initially_zero=False
+        )
+    except QiskitError as error:
+        raise PQKError(
+            f"Gate {operation.name} has neither a matrix nor a definition. Define or remove it."
+        ) from error

@@ -1,0 +1,135 @@
+"""The engine that sweeps along the qubits, holding the density matrix of only a few at a time.
+
+A qubit joins when a gate first needs it, and is read and traced out after its last gate. Ladders
+of CX have light cones as long as the chain, yet r of them keep only r + 1 qubits alive.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from heapq import heappop, heappush
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pqk.arrays import Floats
+from pqk.circuits.observables import Observables
+from pqk.simulate import machine
+from pqk.simulate.angles import Angles
+from pqk.simulate.cones import felt_gates
+from pqk.simulate.fusion import MOST_DIAGONAL_QUBITS, Block, Fused, fuse, merge_diagonals
+from pqk.simulate.gates import Lowered
+from pqk.simulate.lanes import CELL_BYTES
+from pqk.simulate.program import Assembler, Program, step
+from pqk.simulate.statevector import estimate_seconds, table_bytes, too_wide
+from pqk.simulate.tiled import TILE_BITS
+
+MOST_LIVE_QUBITS = 9
+# The matrix is not tiled, so passes slow down once it outgrows the cache.
+UNCACHED_SLOWDOWN = 2
+
+
+class Sweep:
+    """A `Method`, with a row in each vector lane."""
+
+    name = "sweep"
+
+    def __init__(self, fused: Fused, width: int, observables: Observables, angles: Angles) -> None:
+        self._fused, self._width = fused, width
+        self._observables, self._angles = observables, angles
+        gates = [block for block in fused.blocks if block.kind != "read_pauli"]
+        slowdown = UNCACHED_SLOWDOWN if 2 * width > TILE_BITS else 1
+        self.seconds = 2 * slowdown * estimate_seconds(gates, 2 * width)
+        self.memory = (CELL_BYTES << 2 * width) + 2 * table_bytes(gates)
+
+    def accepts(self, angles: Floats) -> NDArray[np.bool_]:
+        return np.ones(len(angles), dtype=bool)
+
+    def run(self, angles: Floats) -> Floats:
+        return self._program.run(angles)
+
+    @cached_property
+    def _program(self) -> Program:
+        assembler = Assembler(self._angles, 2 * self._width)
+        steps = assembler.steps
+        steps.append(step(machine.IDENTITY, argument=1))
+        free = [4**place for place in range(self._width)]
+        ket_of: dict[int, int] = {}
+        for block in self._fused.blocks:
+            for qubit in block.qubits:
+                if qubit not in ket_of:
+                    start, live = self._fused.starts[qubit], 3 * sum(ket_of.values())
+                    ket_of[qubit] = ket = heappop(free)
+                    steps.append(assembler.grow(qubit, start, ket, live))
+                    steps.append(assembler.grow(qubit, start, 2 * ket, live + ket, bra=True))
+            kets, live_kets = [ket_of[qubit] for qubit in block.qubits], sum(ket_of.values())
+            if block.kind == "read_pauli":
+                steps.append(assembler.read_pauli(machine.READ_MIXED, block, kets, live_kets))
+            elif block.kind == "trace":
+                ket = ket_of.pop(block.qubits[0])
+                steps.append(step(machine.TRACE, [ket, 2 * ket], 3 * (live_kets - ket)))
+                heappush(free, ket)
+            else:
+                steps.append(assembler.apply(block, kets, 3 * live_kets))
+                steps.append(assembler.apply(block, [2 * k for k in kets], 3 * live_kets, bra=True))
+        return assembler.finish(self._observables)
+
+
+def sweep(circuit: Lowered, observables: Observables) -> Sweep | None:
+    if too_wide(circuit.gates):
+        return None
+    gates = felt_gates(circuit.gates, observables, circuit.n_qubits)
+    fused = fuse(gates, observables, bloch_reads=False)
+    qubits = sorted(fused.starts)
+    offers = []
+    for order in (qubits, qubits[::-1]):
+        blocks = list(merge_diagonals(_finish_in_order(fused.blocks, order), MOST_DIAGONAL_QUBITS))
+        if (width := _most_alive(blocks)) <= MOST_LIVE_QUBITS:
+            offers.append(
+                Sweep(Fused(fused.starts, tuple(blocks)), width, observables, circuit.angles)
+            )
+    return min(offers, key=lambda offer: offer.seconds, default=None)
+
+
+def _finish_in_order(blocks: Sequence[Block], order: Iterable[int]) -> list[Block]:
+    """Reorder the blocks so that each qubit in turn is finished with as little else as possible."""
+    # On a qubit, blocks form stretches: one block, or several that commute. A block waits for
+    # all the earlier stretches on each of its qubits.
+    lines: dict[int, list[int]] = defaultdict(list)
+    waits_for: list[list[tuple[int, int]]] = []
+    stretch_start: dict[int, int] = {}
+    for index, block in enumerate(blocks):
+        for qubit in block.qubits:
+            line = lines[qubit]
+            commutes = block.kind in ("diagonal", "read_pauli")
+            if not (commutes and line and blocks[line[-1]].kind == block.kind):
+                stretch_start[qubit] = len(line)
+            line.append(index)
+        waits_for.append([(qubit, stretch_start[qubit]) for qubit in block.qubits])
+
+    ordered: list[Block] = []
+    done: set[int] = set()
+    reached: Counter[int] = Counter()
+    for qubit in order:
+        needed, wanted = [], [(qubit, len(lines[qubit]))]
+        while wanted:
+            wire, stop = wanted.pop()
+            for index in lines[wire][reached[wire] : stop]:
+                if index not in done:
+                    done.add(index)
+                    needed.append(index)
+                    wanted += waits_for[index]
+            reached[wire] = max(reached[wire], stop)
+        ordered += [*(blocks[index] for index in sorted(needed)), Block("trace", (qubit,))]
+    return ordered
+
+
+def _most_alive(blocks: Iterable[Block]) -> int:
+    alive: set[int] = set()
+    most = 0
+    for block in blocks:
+        alive.update(block.qubits)
+        most = max(most, len(alive))
+        if block.kind == "trace":
+            alive.difference_update(block.qubits)
+    return most
