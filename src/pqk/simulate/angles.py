@@ -94,7 +94,9 @@ class Angles:
                 elif node.operands:
                     partials = OPERATIONS[node.operation][1](*(values[i] for i in node.operands))
                     for operand, partial in zip(node.operands, partials, strict=True):
-                        totals[operand] = totals[operand] + totals[index] * partial
+                        # On the edge of a domain, one infinite slope must not spoil the others.
+                        term = totals[index] * partial
+                        totals[operand] = totals[operand] + np.where(np.isfinite(term), term, 0.0)
         return gradient
 
     def _node_values(self, rows: Floats) -> list[Any]:

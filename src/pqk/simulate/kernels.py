@@ -130,7 +130,7 @@ def rotate(memory: Floats, base: int, span: int, flips: int, signs: int, turn: i
 
 @kernel
 def cycle_lanes(memory: Floats, span: int, bit: int) -> None:
-    """Bring the lowest lane qubit out to `bit`, whose own qubit becomes the highest in the lanes."""
+    """Move the lowest lane qubit to `bit`, and the qubit there to the top of the lanes."""
     i = 0
     while True:
         zero, one = load(memory, i), load(memory, i + bit)

@@ -122,7 +122,7 @@ even_lanes, odd_lanes = _alternate_lanes(0), _alternate_lanes(1)
 
 
 def _define(function: Any, formula: Callable[..., tuple[Any, Any]]) -> None:
-    """Teach Numba `function` on two cells, as `formula(builder, a.real, a.imag, b.real, b.imag)`."""
+    """Define `function` on cells a and b, as `formula(builder, a.real, a.imag, b.real, b.imag)`."""
 
     @type_callable(function)
     def infer(context: Any) -> Any:

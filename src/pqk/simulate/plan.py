@@ -67,7 +67,7 @@ class ExactPlan:
             "distinct_rows": self.distinct_rows,
             "exact": self.exact,
             "error_bound": self.error_bound,
-            "seconds": self.seconds,
+            "estimated_seconds": self.seconds,
             "engines": [dict(vars(use)) for use in self.engines],
         }
 
