@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from pqk.arrays import Floats, Indices
+from pqk.backends.exact import ExactBackend
 from pqk.data.dataset import Task
 from pqk.errors import PQKError
 from pqk.events import Metric, Note, emit, progress
@@ -89,10 +91,8 @@ def align_weights(
     if not settings.steps or not len(weights):
         return AlignedWeights(weights, np.empty(0))
     labels = _checked_labels(target, task, len(rows))
-    circuit = WeightGradient(projector.encoding_, projector.observables_)
+    circuit = _differentiable(projector)
     circuit.check(rows, weights)
-    if (backend := projector.backend_.name) != "exact":
-        emit(Note(f"The weights are trained on exact simulation, not on the {backend} backend."))
     batches = _batches(labels, task, settings.batch_size, np.random.default_rng(seed))
     first = next(batches)
     gamma = settings.gamma or _fitting_gamma(circuit.project(rows[first], weights))
@@ -122,6 +122,14 @@ def align_weights(
         return AlignedWeights(trained, np.array(curve))
     emit(Note("Training did not raise the alignment, so the circuit keeps its first weights."))
     return AlignedWeights(weights, np.array(curve))
+
+
+def _differentiable(projector: QuantumProjector) -> WeightGradient:
+    backend = projector.backend_
+    if not isinstance(backend, ExactBackend):
+        emit(Note(f"Weights are trained on exact simulation, not on the {backend.name} backend."))
+        backend = ExactBackend()
+    return WeightGradient(projector.encoding_, projector.observables_, backend)
 
 
 def centred_alignment(projections: Floats, targets: Floats, gamma: float) -> tuple[float, Floats]:
@@ -182,7 +190,12 @@ def _checked_labels(target: ArrayLike, task: Task, n_rows: int) -> Floats:
     values = np.asarray(target)
     if values.shape != (n_rows,):
         raise PQKError(f"Give one target value for each of the {n_rows} rows, not {values.shape}.")
-    labels = pd.factorize(values)[0] if task == "classification" else values.astype(float)
+    if task not in get_args(Task):
+        raise PQKError(f"The task is {task!r}; choose classification or regression.")
+    try:
+        labels = pd.factorize(values)[0] if task == "classification" else values.astype(float)
+    except ValueError as error:
+        raise PQKError(f"A regression target must hold numbers: {error}.") from error
     if len(missing := np.flatnonzero(pd.isna(values) | ~np.isfinite(labels))):
         raise PQKError(f"The target of row {missing[0]} is {values[missing[0]]}. Drop the row.")
     if labels.min() == labels.max():

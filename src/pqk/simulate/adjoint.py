@@ -5,7 +5,6 @@ through the circuit. Just after a rotation exp(-i theta P / 2), d<H>/d theta = I
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,57 +12,48 @@ from pqk.arrays import Floats, Indices
 from pqk.circuits.encoding import Encoding
 from pqk.circuits.observables import Observables
 from pqk.errors import TooCostlyError
-from pqk.parallel import in_threads
-from pqk.simulate.adjoint_kernels import (
-    PauliBits,
-    add_overlap,
-    add_pauli,
-    apply_matrix,
-    pauli_bits,
-    rotate,
-)
-from pqk.simulate.gates import Gate, Matrix, Rotation
+from pqk.parallel import in_threads, thread_count
+from pqk.simulate import adjoint_kernels
+from pqk.simulate.gates import Rotation, Unitary
+from pqk.simulate.lanes import CELL_BYTES, LANES, allocate
+from pqk.simulate.limits import MEGABYTE, Limits
 from pqk.simulate.lowering import lower
+from pqk.simulate.program import _flips_and_signs
 
-# Two states of this width take 512 MB on each thread, and a row takes about a minute.
-MOST_QUBITS = 24
-# A batch of states should fit the cache, but fill the vector lanes even if it then does not.
-CACHED_AMPLITUDES = 2**14
-FEWEST_LANES = 32
-MOST_AMPLITUDES = 2**22
+# The cell updates in a job: enough to be worth a thread, and few enough to interrupt.
+JOB_UPDATES = 2**19
 ROWS_CHECKED_AT_ONCE = 4096
-
-
-@dataclass(frozen=True)
-class _Turn:
-    pauli: PauliBits
-    slot: int
-
-
-@dataclass(frozen=True, eq=False)
-class _Fixed:
-    matrix: Matrix
-    inverse: Matrix
-    offsets: Indices
 
 
 class WeightGradient:
     """A circuit's projections as a differentiable function of its weights."""
 
-    def __init__(self, encoding: Encoding, observables: Observables) -> None:
-        n_qubits = encoding.circuit.num_qubits
-        if n_qubits > MOST_QUBITS:
+    def __init__(
+        self, encoding: Encoding, observables: Observables, limits: Limits | None = None
+    ) -> None:
+        n_qubits, memory = encoding.circuit.num_qubits, (limits or Limits()).memory
+        most_qubits = (memory // (2 * CELL_BYTES)).bit_length() - 1
+        if n_qubits > most_qubits:
             raise TooCostlyError(
-                f"Training weights needs the statevector, which takes at most {MOST_QUBITS} "
-                f"qubits; the circuit has {n_qubits}. Use fewer qubits, or no alignment steps."
+                f"Training weights needs whole statevectors, and {memory // MEGABYTE} MB holds "
+                f"those of {most_qubits} qubits; the circuit has {n_qubits}. Use fewer qubits, "
+                "raise the exact backend's memory_mb, or take no alignment steps."
             )
         circuit = lower(encoding.circuit, encoding.features + encoding.weights)
-        self._angles = circuit.angles
-        self._steps = [_as_step(gate) for gate in circuit.gates]
-        self._observables = [pauli_bits(o.paulis, o.qubits) for o in observables]
-        self._size = 2**n_qubits
-        lanes = max(CACHED_AMPLITUDES // self._size, FEWEST_LANES)
-        self._lanes = max(1, min(lanes, MOST_AMPLITUDES // self._size))
+        self._angles, self._size = circuit.angles, 2**n_qubits
+        self._threaded = thread_count() * 2 * self._size * CELL_BYTES <= memory
+        self._job_rows = LANES * max(1, JOB_UPDATES // (self._size * (len(circuit.gates) + 1)))
+        self._observables = _table([_pauli(o.paulis, o.qubits) for o in observables])
+        self._offsets: list[int] = []
+        self._constants: list[complex] = []
+        self._steps = _table(
+            [
+                _pauli(gate.paulis, gate.qubits, gate.slot)
+                if isinstance(gate, Rotation)
+                else self._matrix(gate)
+                for gate in circuit.gates
+            ]
+        )
 
     def check(self, rows: Floats, weights: Floats) -> None:
         """Refuse the first row that lies outside a gate's domain."""
@@ -73,71 +63,47 @@ class WeightGradient:
 
     def project(self, rows: Floats, weights: Floats) -> Floats:
         """Return (rows, observables)."""
-        angles = self._angles.evaluate(_inputs(rows, weights))
-        return self._in_batches(lambda batch: self._measure(angles[batch]), len(rows))
+        return self._run(adjoint_kernels.measure, self._angles.evaluate(_inputs(rows, weights)))
 
     def pull_back(self, rows: Floats, weights: Floats, slopes: Floats) -> Floats:
         """Turn a function's derivatives by the projections into its derivatives by the weights."""
         inputs = _inputs(rows, weights)
-        angles = self._angles.evaluate(inputs)
-        by_angle = self._in_batches(lambda b: self._differentiate(angles[b], slopes[b]), len(rows))
-        by_weight = self._angles.pull_back(inputs, by_angle)[:, rows.shape[1] :]
-        # A row on the edge of a domain, as x = 0 is for sqrt(w x), has no finite slope to add.
-        return by_weight.sum(axis=0, where=np.isfinite(by_weight))
+        angles, slopes = self._angles.evaluate(inputs), np.ascontiguousarray(slopes, dtype=float)
+        by_angle = self._run(adjoint_kernels.differentiate, angles, slopes)
+        return self._angles.pull_back(inputs, by_angle)[:, rows.shape[1] :].sum(axis=0)
 
-    def _in_batches(self, work: Callable[[slice], Floats], n_rows: int) -> Floats:
-        batches = [slice(start, start + self._lanes) for start in range(0, n_rows, self._lanes)]
-        results = map(work, batches) if len(batches) == 1 else in_threads(work, batches)
-        return np.concatenate(list(results))
+    def _matrix(self, gate: Unitary) -> tuple[int, ...]:
+        size = len(gate.matrix)
+        step = (len(self._constants), len(self._offsets), size, adjoint_kernels.MATRIX)
+        # Column after column, the matrix and its inverse; then room to work in.
+        self._constants += [*gate.matrix.T.ravel(), *gate.matrix.conj().ravel(), *np.zeros(size)]
+        bits = np.arange(size)[:, None] >> np.arange(len(gate.qubits)) & 1
+        self._offsets += (bits @ (1 << np.array(gate.qubits))).tolist()
+        return step
 
-    def _evolve(self, cos: Floats, sin: Floats) -> Floats:
-        states = np.zeros((2, self._size, cos.shape[1]))
-        states[0, 0] = 1
-        for step in self._steps:
-            if isinstance(step, _Turn):
-                rotate(states, *step.pauli, cos[step.slot], sin[step.slot])
-            else:
-                apply_matrix(states, step.matrix, step.offsets)
-        return states
+    def _run(self, kernel: Callable[..., Floats], *by_row: Floats) -> Floats:
+        constants = np.array(self._constants, dtype=complex).view(float).reshape(-1, 2, 1)
+        circuit = self._size, self._steps, np.array(self._offsets, dtype=np.intp)
+        first_constant = 2 * self._size + adjoint_kernels.SCRATCH_CELLS
 
-    def _measure(self, angles: Floats) -> Floats:
-        states = self._evolve(*_half_angles(angles))
-        values = np.zeros((len(self._observables), len(angles)))
-        for pauli, column in zip(self._observables, values, strict=True):
-            add_overlap(states, states, *pauli, column)
-        return values.T
+        def job(start: int) -> Floats:
+            memory = allocate(first_constant + len(constants))
+            memory.reshape(-1, 2, LANES)[first_constant:] = constants
+            chunks = [array[start : start + self._job_rows] for array in by_row]
+            return kernel(memory, *circuit, self._observables, *chunks)
 
-    def _differentiate(self, angles: Floats, slopes: Floats) -> Floats:
-        cos, sin = _half_angles(angles)
-        kets = self._evolve(cos, sin)
-        bras = np.zeros_like(kets)
-        for pauli, column in zip(self._observables, np.ascontiguousarray(slopes.T), strict=True):
-            add_pauli(bras, kets, *pauli, column)
-        by_angle, back = np.zeros_like(cos), -sin
-        for step in reversed(self._steps):
-            if isinstance(step, _Turn):
-                flips, signs, phase = step.pauli
-                add_overlap(bras, kets, flips, signs, -1j * phase, by_angle[step.slot])
-                for states in (bras, kets):
-                    rotate(states, *step.pauli, cos[step.slot], back[step.slot])
-            else:
-                for states in (bras, kets):
-                    apply_matrix(states, step.inverse, step.offsets)
-        return by_angle.T
+        starts = range(0, len(by_row[0]), self._job_rows)
+        run = in_threads if self._threaded and len(starts) > 1 else map
+        return np.concatenate(list(run(job, starts)))
 
 
-def _as_step(gate: Gate) -> _Turn | _Fixed:
-    if isinstance(gate, Rotation):
-        return _Turn(pauli_bits(gate.paulis, gate.qubits), gate.slot)
-    matrix = np.array(gate.matrix, dtype=complex, order="C")
-    bits = np.arange(len(matrix))[:, None] >> np.arange(len(gate.qubits)) & 1
-    return _Fixed(matrix, matrix.conj().T.copy(), bits @ (1 << np.array(gate.qubits)))
+def _pauli(paulis: str, qubits: tuple[int, ...], slot: int = 0) -> tuple[int, ...]:
+    return *_flips_and_signs(paulis, [1 << qubit for qubit in qubits]), paulis.count("Y"), slot
+
+
+def _table(steps: list[tuple[int, ...]]) -> Indices:
+    return np.array(steps, dtype=np.intp).reshape(-1, 4)
 
 
 def _inputs(rows: Floats, weights: Floats) -> Floats:
     return np.hstack((rows, np.broadcast_to(weights, (len(rows), len(weights)))))
-
-
-def _half_angles(angles: Floats) -> tuple[Floats, Floats]:
-    halves = np.ascontiguousarray(angles.T) / 2
-    return np.cos(halves), np.sin(halves)
