@@ -1,5 +1,6 @@
 """Tuning the circuit's bandwidth and depth together with C and gamma."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import product
 from numbers import Integral
@@ -11,7 +12,7 @@ from pqk.backends.protocol import Projections, RowOrigin
 from pqk.circuits import FeatureMap
 from pqk.circuits.chebyshev import FEWEST_DEFAULT_LAYERS
 from pqk.errors import PQKError
-from pqk.events import Note, emit, progress
+from pqk.events import Metric, Note, emit, progress, silenced
 from pqk.learn.alignment import Alignment, align_weights
 from pqk.learn.problem import Problem, check_candidates
 from pqk.learn.projector import QuantumProjector
@@ -77,14 +78,15 @@ def search_circuits(
     """
     n = len(problem.target)
     candidates = _candidates(projector, rows, n, settings, origin)
-    # Backends that spend QPU time state their own plan, with its price, when asked to project.
-    if announce and candidates[0].backend_.simulated:
-        emit(Note(str(candidates[0].plan(rows, origin))))
+    if announce:
+        announce_plan(candidates[0], rows, origin)
+    several = len(candidates) > 1
     trials: list[Trial] = []
     best: tuple[QuantumProjector, Projections, Grid, Trial, tuple[float, ...]] | None = None
     with progress("Trying circuit settings", len(candidates)) as advance:
         for candidate in candidates:
-            curve = _align(candidate, rows[:n], problem, settings.alignment)
+            with silenced() if several else nullcontext():
+                curve = _align(candidate, rows[:n], problem, settings.alignment)
             projections = candidate.project(rows, origin)
             grid = score_grid(projections.values[:n], problem)
             trials.append(Trial(float(candidate.bandwidth), _depth(candidate), grid.best_score))
@@ -93,8 +95,29 @@ def search_circuits(
             advance(1)
     assert best is not None
     chosen, projections, grid, trial, curve = best
+    for step, value in enumerate(curve if several else ()):
+        emit(Metric("alignment", value, step))
     tuned = fit_best(projections.values[:n], problem, grid)
     return ChosenCircuit(chosen, projections, tuned, trial, tuple(trials), curve)
+
+
+def first_circuit(
+    projector: QuantumProjector,
+    rows: Floats,
+    problem: Problem,
+    settings: CircuitSearch,
+    origin: RowOrigin | None = None,
+) -> QuantumProjector:
+    """The first projector that `search_circuits` would use, and on hardware the only one."""
+    first = _candidates(projector, rows, len(problem.target), settings, origin)[0]
+    _align(first, rows[: len(problem.target)], problem, settings.alignment)
+    return first
+
+
+def announce_plan(projector: QuantumProjector, rows: Floats, origin: RowOrigin | None) -> None:
+    # Backends that spend QPU time state their own plan, with its price, when asked to project.
+    if projector.backend_.simulated:
+        emit(Note(str(projector.plan(rows, origin))))
 
 
 def _candidates(

@@ -50,6 +50,7 @@ class Study:
     """
 
     split: Split
+    problem: Problem
     preprocessor: Preprocessor
     projector: QuantumProjector
     projections: Projections
@@ -61,11 +62,12 @@ class Study:
     collapse: Collapse | None
 
 
-def train_study(split: Split, recipe: Recipe) -> Study:
+def train_study(split: Split, recipe: Recipe, preprocessor: Preprocessor | None = None) -> Study:
+    """Preprocessing is fitted on the training rows, unless a fitted `preprocessor` is given."""
     problem = pose_split(split, recipe)
     if problem.approximate:
         emit(Note(approximation_notice(len(split.train), recipe.search)))
-    preprocessor = fit_preprocessor(recipe.preprocessing, split, recipe.seed)
+    preprocessor = preprocessor or fit_preprocessor(recipe.preprocessing, split, recipe.seed)
     rows = np.vstack([preprocessor.transform(part.table) for part in (split.train, split.test)])
     origin = row_origin(split)
     chosen = search_circuits(
@@ -77,6 +79,7 @@ def train_study(split: Split, recipe: Recipe) -> Study:
         unreduced = contend(np.vstack(whole), split, problem)
     return Study(
         split=split,
+        problem=problem,
         preprocessor=preprocessor,
         projector=chosen.projector,
         projections=chosen.projections,
