@@ -12,7 +12,7 @@ README = b"Hardware projections exported by pqk. Each file's name holds its dige
 
 
 def export_store(folder: Path, target: Path) -> None:
-    """Add the store's hardware results to the folder `target`. The same results give the same bytes."""
+    """Add the store's hardware results to the folder `target`, byte for byte."""
     # DVC does not track an empty folder.
     write_durably(target / "README.txt", README)
     _copy_measured(folder, target)

@@ -18,7 +18,7 @@ class StoreWriteError(PQKError):
 
 
 def format_folder(store: str | Path) -> Path:
-    """Where this release's format lives. A later one may hold results that it would pay for again."""
+    """Where this release's format lives. A later format may hold paid results that it misses."""
     root = Path(store).expanduser()
     for folder in root.glob("v*"):
         if re.fullmatch(r"v\d+", folder.name) and int(folder.name[1:]) > FORMAT:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 
 from pqk.arrays import Floats, Indices
 from pqk.backends.files import format_folder, read_sealed, write_sealed
-from pqk.backends.keys import row_keys
+from pqk.backends.keys import content_key, row_keys
 
 Kind = Literal["measured", "simulated"]
 Mask = NDArray[np.bool_]
@@ -93,6 +94,11 @@ class Request:
         self.observables = list(observables)
         self.shape = (len(self.keys), len(self.observables))
         self._column_of = {name: column for column, name in enumerate(observables)}
+
+    @cached_property
+    def key(self) -> str:
+        """The same for the same cells, in whatever order they were asked for."""
+        return content_key([sorted(self.keys), sorted(self.observables)])
 
     def cells(self, rows: Sequence[str], observables: Sequence[str]) -> Mask:
         """Which cells lie in these rows and observables."""

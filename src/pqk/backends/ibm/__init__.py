@@ -1,0 +1,1 @@
+"""IBM hardware: plan, journal, submit, recover and collect."""
