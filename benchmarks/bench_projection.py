@@ -80,7 +80,7 @@ def works() -> Iterator[Work]:
 
 def time_a_row(simulator: Simulator, angles: Floats, right: Floats) -> float:
     """Grow the sample until it takes long enough to time."""
-    size = 1 if right.shape[1] > 3 * 20 and len(angles) <= 2 else 2
+    size = 2 if len(angles) > 2 else 1  # two, so that a peer can run rows in parallel
     while True:
         start = perf_counter()
         values = simulator(angles[:size])

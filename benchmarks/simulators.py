@@ -4,6 +4,7 @@ They are spared what pqk is timed on: they get their angles ready computed, and 
 fused to one rotation. Each is a function from (rows, slots) angles to the X, Y and Z blocks.
 """
 
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -49,14 +50,32 @@ def _qulacs_reader(n: int) -> Callable[[qulacs.QuantumCircuit], list[float]]:
     return read
 
 
-def qulacs_parametric(lowered: Lowered, fuse_constants: bool) -> Simulator:
+def _controlled_rz(lowered: Lowered, first: Gate, second: Gate) -> qulacs.QuantumGateBase | None:
+    """Lowering splits a constant CRZ in two; Qulacs is faster with it in one piece."""
+    if not (isinstance(first, Rotation) and isinstance(second, Rotation)):
+        return None
+    half, back = (lowered.angles.constant(gate.slot) for gate in (first, second))
+    shape = (first.paulis, second.paulis, first.qubits)
+    if half is None or back != -half or shape != ("Z", "ZZ", second.qubits[1:]):
+        return None
+    gate = qulacs.gate.to_matrix_gate(qulacs.gate.RotZ(first.qubits[0], 2 * half))
+    gate.add_control_qubit(second.qubits[0], 1)
+    return gate
+
+
+def qulacs_parametric(lowered: Lowered) -> Simulator:
+    """Qulacs's optimiser is not used here: it gives wrong values for parametric circuits."""
     circuit, slots = qulacs.ParametricQuantumCircuit(lowered.n_qubits), []
-    for gate in lowered.gates:
+    waiting = deque(lowered.gates)
+    while waiting:
+        gate = waiting.popleft()
+        if waiting and (whole := _controlled_rz(lowered, gate, waiting[0])):
+            circuit.add_gate(whole)
+            waiting.popleft()
+            continue
         angle = lowered.angles.constant(gate.slot) if isinstance(gate, Rotation) else 0.0
         _add_to_qulacs(circuit, gate, angle)
         slots += [gate.slot] if angle is None else []
-    if fuse_constants:
-        QuantumCircuitOptimizer().optimize_light(circuit)
     read, set_parameter = _qulacs_reader(lowered.n_qubits), circuit.set_parameter
 
     def run(angles: Floats) -> Floats:
@@ -136,8 +155,7 @@ def lightning(lowered: Lowered) -> Simulator:
 
 Setups = dict[str, Callable[[Lowered], Simulator]]
 STATEVECTORS: Setups = {
-    "Qulacs": partial(qulacs_parametric, fuse_constants=False),
-    "Qulacs, constants fused": partial(qulacs_parametric, fuse_constants=True),
+    "Qulacs": qulacs_parametric,
     "Qulacs, lightly fused": partial(qulacs_fused, block_size=0),
     "Qulacs, fused in pairs": partial(qulacs_fused, block_size=2),
     "Aer statevector": partial(aer, method="statevector", rows_in_parallel=False),

@@ -37,6 +37,7 @@ DOMAINS = {
     "DIV": "a divisor cannot be 0",
     "POW": "a power must be real and finite",
 }
+Postfix = tuple[tuple[Any, Any, Any], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +139,7 @@ class AngleCollector:
         self._leaves |= {p: Node("CONSTANT", (), float(value)) for p, value in constants.items()}
         self._nodes: list[Node] = []
         self._indices: dict[Node, int] = {}
+        self._replayed: dict[Postfix, int] = {}
         self._slots: dict[int, int] = {}
         self._gate_names: list[str] = []
 
@@ -162,17 +164,21 @@ class AngleCollector:
         if isinstance(term, Parameter):
             return self._index(self._leaves[term])
         if isinstance(term, ParameterExpression):
-            return self._replay(term)
+            # The postfix form that Qiskit pickles and writes to QPY is its only view of the tree.
+            # It is also a far quicker key than the expression, whose `==` expands both sides.
+            steps = tuple([(step.op, step.lhs, step.rhs) for step in term._qpy_replay])
+            if (index := self._replayed.get(steps)) is None:
+                index = self._replayed[steps] = self._replay(steps)
+            return index
         if term.imag:
             raise PQKError(f"An angle of the circuit holds the complex number {term}; use reals.")
         return self._index(Node("CONSTANT", (), float(term.real)))
 
-    def _replay(self, expression: ParameterExpression) -> int:
-        # The postfix form that Qiskit pickles and writes to QPY: its only view of the tree.
+    def _replay(self, steps: Postfix) -> int:
         stack: list[int] = []
-        for step in expression._qpy_replay:
-            stack += [self._parse(term) for term in (step.lhs, step.rhs) if term is not None]
-            name = str(step.op).removeprefix("OpCode.")
+        for code, *terms in steps:
+            stack += [self._parse(term) for term in terms if term is not None]
+            name = str(code).removeprefix("OpCode.")
             operation = REFLECTED.get(name, name)
             operands = [stack.pop() for _ in range(OPERATIONS[operation][0].nin)]  # type: ignore[attr-defined]
             stack.append(self._apply(operation, *(operands[:: 1 if name in REFLECTED else -1])))

@@ -1,5 +1,6 @@
 """From any unitary Qiskit circuit to Pauli rotations and constant matrices."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import pi
 from typing import Any
@@ -63,6 +64,7 @@ class _Lowering:
     def __init__(self, angles: AngleCollector) -> None:
         self.angles = angles
         self.gates: list[Gate] = []
+        self._unitaries_on: dict[int, list[Unitary]] = defaultdict(list)
 
     def add_circuit(self, circuit: QuantumCircuit, wires: Sequence[int]) -> None:
         wire_of = dict(zip(circuit.qubits, wires, strict=True))
@@ -89,7 +91,7 @@ class _Lowering:
         elif instruction.params or len(qubits) > 2:
             self.add_circuit(instruction.operation.definition, qubits)
         else:
-            self.gates.append(Unitary(name, qubits, instruction.matrix))
+            self._add_unitary(Unitary(name, qubits, instruction.matrix))
 
     def _add_other(self, operation: Any, qubits: tuple[int, ...]) -> None:
         if isinstance(operation, Barrier | Delay):
@@ -103,32 +105,42 @@ class _Lowering:
         if isinstance(operation, HamiltonianGate | PauliEvolutionGate):
             self.add_circuit(exact_evolution(operation), qubits)
         elif _is_small_matrix(operation):
-            self.gates.append(Unitary("unitary", qubits, operation.to_matrix()))
+            self._add_unitary(Unitary("unitary", qubits, operation.to_matrix()))
         else:
             definition = getattr(operation, "definition", None)
             self.add_circuit(_synthesised(operation) if definition is None else definition, qubits)
+
+    def _add_unitary(self, gate: Unitary) -> None:
+        self.gates.append(gate)
+        for qubit in gate.qubits:
+            self._unitaries_on[qubit].append(gate)
 
     def _rotate(
         self, name: str, paulis: str, qubits: tuple[int, ...], angle: Any, share: float = 1.0
     ) -> None:
         slot = self.angles.slot(angle, share, f"{name} on qubit(s) {list(qubits)}")
-        acted_on = tuple(q for q, pauli in zip(qubits, paulis, strict=True) if pauli != "I")
-        self.gates.append(Rotation(paulis.replace("I", ""), acted_on, slot))
+        if "I" in paulis:
+            qubits = tuple(q for q, pauli in zip(qubits, paulis, strict=True) if pauli != "I")
+        self.gates.append(Rotation(paulis.replace("I", ""), qubits, slot))
 
     def _cancel_twin(self, control: int, target: int) -> bool:
         """Fuse CX, rotations, CX into rotations: Z spreads to the control and X to the target."""
+        on_control, on_target = self._unitaries_on[control], self._unitaries_on[target]
+        if not on_control or on_control[-1:] != on_target[-1:]:
+            return False
+        twin = on_control[-1]
+        if (twin.name, twin.qubits) != ("cx", (control, target)):
+            return False
         between: dict[int, Gate] = {}
         for index in range(len(self.gates))[: -MOST_GATES_BETWEEN_TWINS - 1 : -1]:
             gate = self.gates[index]
-            if control not in gate.qubits and target not in gate.qubits:
-                continue
-            if isinstance(gate, Unitary):
-                if (gate.name, gate.qubits) != ("cx", (control, target)):
-                    return False
+            if gate is twin:
                 for position, rotation in between.items():
                     self.gates[position] = rotation
-                del self.gates[index]
+                del self.gates[index], on_control[-1], on_target[-1]
                 return True
+            if isinstance(gate, Unitary) or not (control in gate.qubits or target in gate.qubits):
+                continue
             pauli = gate.paulis[0]
             if pauli == "Y" or gate.paulis.strip(pauli):
                 return False

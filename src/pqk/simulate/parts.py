@@ -34,6 +34,11 @@ class Part:
     sources: Indices
     columns: Indices
 
+    def angles(self, all_angles: Floats, rows: Indices) -> Floats:
+        if len(self.slots) == all_angles.shape[1]:
+            return all_angles.take(rows, axis=0)
+        return all_angles[rows[:, None], self.slots]
+
 
 class Splitter:
     """A coupling is all the gates that have the same several qubits and the same angle."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pqk.arrays import Floats, Indices, distinct_rows
 from pqk.circuits.observables import Observables
@@ -29,6 +30,9 @@ QUICK_TO_PRICE_QUBITS = 20
 WORTH_PRICING_SECONDS = 1.0
 MOST_REMEMBERED_GATES = 200_000
 
+# A method and, for each row, whether it falls to that method.
+Share = tuple[Method, NDArray[np.bool_]]
+
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
@@ -49,7 +53,7 @@ class Assignment:
         return not isinstance(self.method, MatrixProductState)
 
     def angles(self, all_angles: Floats, chunk: slice = slice(None)) -> Floats:
-        return all_angles[self.computed[chunk, None], self.part.slots]
+        return self.part.angles(all_angles, self.computed[chunk])
 
 
 class Planner:
@@ -107,33 +111,43 @@ class _Offers:
     def assign(self, all_angles: Floats, rows: Indices) -> Iterator[Assignment]:
         first = copies = np.arange(len(rows))
         simplest = self._method(ENGINES[0])
-        if simplest is None or simplest.seconds > WORTH_DEDUPLICATING_SECONDS:
-            first, copies = distinct_rows(all_angles[rows[:, None], self.part.slots])
-        choices, methods = self._choose(all_angles, rows[first])
-        for choice, method in methods.items():
-            chosen = choices == choice
+        # The backend has already dropped repeats of whole rows.
+        is_whole = len(self.part.slots) == all_angles.shape[1]
+        if not is_whole and (simplest is None or simplest.seconds > WORTH_DEDUPLICATING_SECONDS):
+            first, copies = distinct_rows(self.part.angles(all_angles, rows))
+        for method, chosen in self._choose(all_angles, rows[first]):
             if chosen.all():
                 yield Assignment(self.part, method, rows, rows[first], copies)
-            elif chosen.any():
+            else:
                 served = chosen[copies]
                 places = (np.cumsum(chosen) - 1)[copies[served]]
                 yield Assignment(self.part, method, rows[served], rows[first[chosen]], places)
 
-    def _choose(self, all_angles: Floats, rows: Indices) -> tuple[Indices, dict[int, Method]]:
-        choices, seconds = np.full(len(rows), -1), np.full(len(rows), np.inf)
-        methods: dict[int, Method] = {}
+    def _choose(self, all_angles: Floats, rows: Indices) -> list[Share]:
+        """Ask the engines in turn, until the rows would cost less than asking another."""
         asking = PLANNING_SECONDS_A_PART + PLANNING_SECONDS_A_GATE * len(self.part.circuit.gates)
-        for choice, engine in enumerate(ENGINES):
+        methods = []
+        for engine in ENGINES:
             if method := self._method(engine):
-                slower = np.flatnonzero(seconds > method.seconds)
-                if len(slower):
-                    won = slower[method.accepts(all_angles[rows[slower, None], self.part.slots])]
-                    choices[won], seconds[won], methods[choice] = choice, method.seconds, method
-            if seconds.sum() < asking:
-                break
-        if (choices < 0).any():
-            methods[-1] = self._last_resort
-        return choices, methods
+                methods.append(method)
+                if method.seconds * len(rows) < asking:
+                    shares = self._share_out(methods, all_angles, rows)
+                    if len(shares) == 1 and shares[0][0] is method:
+                        return shares
+        return self._share_out(methods, all_angles, rows)
+
+    def _share_out(self, methods: list[Method], all_angles: Floats, rows: Indices) -> list[Share]:
+        shares: list[Share] = []
+        left = np.ones(len(rows), dtype=bool)
+        for method in sorted(methods, key=lambda method: method.seconds):
+            chosen = left.copy()
+            chosen[left] = method.accepts(self.part.angles(all_angles, rows[left]))
+            if chosen.any():
+                shares.append((method, chosen))
+                left &= ~chosen
+            if not left.any():
+                return shares
+        return [*shares, (self._last_resort, left)]
 
     def _method(self, engine: Engine) -> Method | None:
         if engine not in self._methods:

@@ -87,7 +87,10 @@ def light_cones(circuit: Lowered, observables: Observables) -> Statevectors | No
         by_qubits[observable.qubits].append(observable)
     finder = LightCones(circuit.gates)
     cones = []
-    for group in by_qubits.values():
+    # The middle of a chain has the widest cones, so starting there gives up soonest.
+    for group in sorted(
+        by_qubits.values(), key=lambda g: abs(2 * g[0].qubits[0] - circuit.n_qubits)
+    ):
         # A cone over the whole circuit leaves nothing to gain on its statevector.
         cone = finder.find(tuple(group), min(MOST_QUBITS, circuit.n_qubits - 1))
         if cone is None:

@@ -5,7 +5,7 @@ of CX have light cones as long as the chain, yet r of them keep only r + 1 qubit
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
 
@@ -80,56 +80,65 @@ def sweep(circuit: Lowered, observables: Observables) -> Sweep | None:
         return None
     gates = felt_gates(circuit.gates, observables, circuit.n_qubits)
     fused = fuse(gates, observables, bloch_reads=False)
-    qubits = sorted(fused.starts)
+    qubits, dependencies = sorted(fused.starts), _Dependencies(fused.blocks)
     offers = []
     for order in (qubits, qubits[::-1]):
-        blocks = list(merge_diagonals(_finish_in_order(fused.blocks, order), MOST_DIAGONAL_QUBITS))
-        if (width := _most_alive(blocks)) <= MOST_LIVE_QUBITS:
+        blocks = merge_diagonals(dependencies.finish_in_order(order), MOST_DIAGONAL_QUBITS)
+        if narrow := _if_narrow(blocks):
             offers.append(
-                Sweep(Fused(fused.starts, tuple(blocks)), width, observables, circuit.angles)
+                Sweep(Fused(fused.starts, narrow[0]), narrow[1], observables, circuit.angles)
             )
     return min(offers, key=lambda offer: offer.seconds, default=None)
 
 
-def _finish_in_order(blocks: Sequence[Block], order: Iterable[int]) -> list[Block]:
-    """Reorder the blocks so that each qubit in turn is finished with as little else as possible."""
-    # On a qubit, blocks form stretches: one block, or several that commute. A block waits for
-    # all the earlier stretches on each of its qubits.
-    lines: dict[int, list[int]] = defaultdict(list)
-    waits_for: list[list[tuple[int, int]]] = []
-    stretch_start: dict[int, int] = {}
-    for index, block in enumerate(blocks):
-        for qubit in block.qubits:
-            line = lines[qubit]
+class _Dependencies:
+    """On a qubit, blocks form stretches: one block, or several that commute.
+
+    A block waits for all the earlier stretches on each of its qubits.
+    """
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._blocks = blocks
+        self._lines: dict[int, list[int]] = defaultdict(list)
+        self._waits: list[list[int]] = []
+        stretch_start: dict[int, int] = {}
+        for index, block in enumerate(blocks):
             commutes = block.kind in ("diagonal", "read_pauli")
-            if not (commutes and line and blocks[line[-1]].kind == block.kind):
-                stretch_start[qubit] = len(line)
-            line.append(index)
-        waits_for.append([(qubit, stretch_start[qubit]) for qubit in block.qubits])
+            for qubit in block.qubits:
+                line = self._lines[qubit]
+                if not (commutes and line and blocks[line[-1]].kind == block.kind):
+                    stretch_start[qubit] = len(line)
+                line.append(index)
+            self._waits.append([stretch_start[qubit] for qubit in block.qubits])
 
-    ordered: list[Block] = []
-    done: set[int] = set()
-    reached: Counter[int] = Counter()
-    for qubit in order:
-        needed, wanted = [], [(qubit, len(lines[qubit]))]
-        while wanted:
-            wire, stop = wanted.pop()
-            for index in lines[wire][reached[wire] : stop]:
-                if index not in done:
-                    done.add(index)
-                    needed.append(index)
-                    wanted += waits_for[index]
-            reached[wire] = max(reached[wire], stop)
-        ordered += [*(blocks[index] for index in sorted(needed)), Block("trace", (qubit,))]
-    return ordered
+    def finish_in_order(self, order: Iterable[int]) -> Iterator[Block]:
+        """Finish and trace out each qubit in turn, doing as little else as possible."""
+        done: set[int] = set()
+        reached: Counter[int] = Counter()
+        for qubit in order:
+            needed, wanted = [], [(qubit, len(self._lines[qubit]))]
+            while wanted:
+                wire, stop = wanted.pop()
+                for index in self._lines[wire][reached[wire] : stop]:
+                    if index not in done:
+                        done.add(index)
+                        needed.append(index)
+                        wanted += zip(self._blocks[index].qubits, self._waits[index], strict=True)
+                reached[wire] = max(reached[wire], stop)
+            yield from (self._blocks[index] for index in sorted(needed))
+            yield Block("trace", (qubit,))
 
 
-def _most_alive(blocks: Iterable[Block]) -> int:
+def _if_narrow(blocks: Iterable[Block]) -> tuple[tuple[Block, ...], int] | None:
+    """The blocks and the most qubits that are alive at once, unless those are too many."""
     alive: set[int] = set()
-    most = 0
+    kept, width = [], 0
     for block in blocks:
         alive.update(block.qubits)
-        most = max(most, len(alive))
+        width = max(width, len(alive))
+        if width > MOST_LIVE_QUBITS:
+            return None
         if block.kind == "trace":
             alive.difference_update(block.qubits)
-    return most
+        kept.append(block)
+    return tuple(kept), width
