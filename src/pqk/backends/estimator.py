@@ -14,9 +14,11 @@ from typing import Any
 import numpy as np
 from qiskit.primitives import PrimitiveResult
 from qiskit.quantum_info import PauliList
+from qiskit_ibm_runtime import Executor
 from qiskit_ibm_runtime.executor_estimator.prepare import prepare
-from qiskit_ibm_runtime.options_models import EstimatorOptions
+from qiskit_ibm_runtime.options_models import EstimatorOptions, ExecutorOptions
 from qiskit_ibm_runtime.quantum_program import QuantumProgram
+from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
 from samplomatic.quantum_program import SamplexItem
 
 from pqk.arrays import Floats
@@ -91,6 +93,12 @@ class Template:
         )
         program._semantic_role = "estimator_v2"
         return program
+
+
+def payload_bytes(program: QuantumProgram) -> int:
+    """The size of the program as the client sends it."""
+    encode = QUANTUM_PROGRAM_PARAMS_CONVERTERS[Executor._SCHEMA_VERSION].encoder
+    return len(encode(program, ExecutorOptions()).model_dump_json())
 
 
 def _with_values(item: SamplexItem, values: Floats) -> SamplexItem:

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter, ParameterExpression
-from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.circuit import AnnotatedOperation, Parameter, ParameterExpression
+from qiskit.circuit.library import PauliEvolutionGate, UnitaryGate
+from qiskit.quantum_info import Clifford
 
 from pqk.arrays import Floats
 from pqk.circuits.encoding import Encoding
@@ -56,22 +57,40 @@ def _gates(
 ) -> Iterator[tuple[str, list[int]]]:
     wire_of = dict(zip(circuit.qubits, wires, strict=True))
     for instruction in circuit.data:
-        name, qubits = instruction.name, [wire_of[qubit] for qubit in instruction.qubits]
-        if not instruction.is_standard_gate() and name != "unitary":
-            operation = instruction.operation
-            if isinstance(operation, PauliEvolutionGate):
-                name += _generator(operation)
-            elif (definition := getattr(operation, "definition", None)) is not None:
-                # A custom gate's name is arbitrary, and QPY changes it.
-                yield from _gates(definition, qubits, bindings)
-                continue
-            elif hasattr(operation, "to_circuit"):
-                yield from _gates(operation.to_circuit(), qubits, bindings)
-                continue
-            else:
-                name += repr(getattr(operation, "modifiers", ""))
-                name += getattr(getattr(operation, "base_op", None), "name", "")
-        yield " ".join([name, *(_number(value, bindings) for value in instruction.params)]), qubits
+        qubits = [wire_of[qubit] for qubit in instruction.qubits]
+        if instruction.is_standard_gate():
+            yield _spelled(instruction.name, instruction.params, bindings), qubits
+        else:
+            yield from _other_gates(instruction.operation, qubits, bindings)
+
+
+def _other_gates(
+    operation: Any, qubits: list[int], bindings: Bindings
+) -> Iterator[tuple[str, list[int]]]:
+    """Known by what they do: a custom gate's name is arbitrary, and QPY changes it."""
+    if isinstance(operation, UnitaryGate):
+        yield _spelled("unitary", operation.params, bindings), qubits
+    elif isinstance(operation, PauliEvolutionGate):
+        yield _spelled(_generator(operation), operation.params, bindings), qubits
+    elif isinstance(operation, AnnotatedOperation):
+        base = QuantumCircuit(operation.base_op.num_qubits)
+        base.append(operation.base_op, base.qubits)
+        inner = list(_gates(base, range(base.num_qubits), bindings))
+        modifiers = [(type(step).__name__, vars(step)) for step in operation.modifiers]
+        # Under a control, the phase of a definition is no longer global.
+        phase = getattr(getattr(operation.base_op, "definition", None), "global_phase", 0)
+        yield content_key([modifiers, inner, _number(phase, bindings)]), qubits
+    elif isinstance(operation, Clifford):
+        yield _spelled("clifford", [operation.tableau], bindings), qubits
+    elif operation.definition is not None:
+        yield from _gates(operation.definition, qubits, bindings)
+    else:
+        matrix = [operation.to_matrix()] if hasattr(operation, "__array__") else []
+        yield _spelled(operation.name, matrix or operation.params, bindings), qubits
+
+
+def _spelled(name: str, values: Sequence[Any], bindings: Bindings) -> str:
+    return " ".join([name, *(_number(value, bindings) for value in values)])
 
 
 def _generator(gate: PauliEvolutionGate) -> str:

@@ -160,7 +160,7 @@ def _read(path: Path, names: list[str]) -> pd.DataFrame:
         if path.suffix.lower() == ".npy":
             values = np.load(path, allow_pickle=False)
         elif re.search(r"[XYZ]\d", (text := path.read_text("utf-8-sig")).partition("\n")[0]):
-            return pd.read_csv(StringIO(text), float_precision="round_trip")
+            return pd.read_csv(StringIO(text))
         else:
             lines = [line.split() for line in text.replace(",", " ").splitlines() if line.strip()]
             values = np.array(lines, dtype=np.float64)

@@ -30,7 +30,11 @@ TOKEN = "stand-in-api-key-7f3a9c1e"
 INSTANCE = "crn:v1:bluemix:public:quantum-computing:us-east:a/stand:in::"
 # The client takes a URL with this word in it as it is, and derives IBM's hosts from any other.
 API = "/experimental"
-SNAPSHOTS = {"ibm_line": fake_provider.FakeManilaV2, "ibm_tee": fake_provider.FakeBelemV2}
+SNAPSHOTS = {
+    "ibm_line": fake_provider.FakeManilaV2,
+    "ibm_tee": fake_provider.FakeBelemV2,
+    "ibm_fez": fake_provider.FakeFez,
+}
 PAGE = 10
 
 
@@ -105,8 +109,8 @@ class Job:
 class StandIn:
     """Queued jobs finish when the jobs are next listed, unless `paused`.
 
-    `faults` answer the next submissions, `fates` end the next jobs in place of success, and
-    `outages` maps a pattern of paths to the status that they answer with.
+    `queues` holds the devices on offer. `faults` answer the next submissions, `fates` end the next
+    jobs in place of success, and `outages` maps a pattern of paths to the status that they answer with.
     """
 
     def __init__(self):
@@ -183,11 +187,7 @@ class StandIn:
                 case "GET", ["instances", "usage"]:
                     return 200, self.quota
                 case "GET", ["backends"]:
-                    online = {"status": {"name": "online"}, "qubits": 5}
-                    queues = self.queues.items()
-                    return 200, {
-                        "devices": [{"name": n, "queue_length": q, **online} for n, q in queues]
-                    }
+                    return 200, {"devices": [_listing(*queue) for queue in self.queues.items()]}
                 case "GET", ["backends", name, part]:
                     return 200, _device(name, part)
                 case "POST", ["sessions"]:
@@ -241,6 +241,11 @@ class StandIn:
             jobs.reverse()
         start, limit = int(query.get("offset", [0])[0]), int(query.get("limit", [PAGE])[0])
         return {"jobs": jobs[start : start + min(limit, PAGE)], "count": len(jobs)}
+
+
+def _listing(name, queue):
+    qubits = _device(name, "configuration")["n_qubits"]
+    return {"name": name, "queue_length": queue, "status": {"name": "online"}, "qubits": qubits}
 
 
 def _device(name, part):

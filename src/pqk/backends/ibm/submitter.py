@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from uuid import uuid4
 
 from qiskit_ibm_runtime import Batch, Executor
-from qiskit_ibm_runtime.options_models import ExecutorOptions
-from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
 
-from pqk.backends.estimator import Template, quiet_client
+from pqk.backends.estimator import Template, payload_bytes, quiet_client
 from pqk.backends.ibm import clock
 from pqk.backends.ibm.client import Client, ServiceError
 from pqk.backends.ibm.journal import Entry, Journal
@@ -68,9 +66,8 @@ class Submitter:
                 template = Template(
                     site.compiled, observables, len(job.rows), settings.mitigation, settings.shots
                 )
-                encode = QUANTUM_PROGRAM_PARAMS_CONVERTERS[Executor._SCHEMA_VERSION].encoder
-                payload = encode(template.program(self.request.rows[job.rows]), ExecutorOptions())
-                if len(payload.model_dump_json()) > MOST_BYTES - MOST_ROW_BYTES:
+                program = template.program(self.request.rows[job.rows])
+                if payload_bytes(program) > MOST_BYTES - MOST_ROW_BYTES:
                     raise too_large()
             self._templates[shape] = template
         return self._templates[shape]
