@@ -14,12 +14,12 @@ from pqk.circuits.chebyshev import FEWEST_DEFAULT_LAYERS
 from pqk.errors import PQKError
 from pqk.events import Metric, Note, emit, progress, silenced
 from pqk.learn.alignment import Alignment, align_weights
+from pqk.learn.candidates import SMALL_TABLE_ROWS
 from pqk.learn.problem import Problem, check_candidates
 from pqk.learn.projector import QuantumProjector
 from pqk.learn.tuning import Grid, Tuned, fit_best, score_grid
 
 _NARROWER = (0.5, 0.25)
-_MOST_ROWS_FOR_DEPTHS = 2_000
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _candidates(
         return [_variant(projector, rows, *asked[0])]
     if settings.bandwidth is None:
         bandwidths += [factor * projector.bandwidth for factor in _NARROWER]
-    if settings.depth is None and n_train <= _MOST_ROWS_FOR_DEPTHS:
+    if settings.depth is None and n_train <= SMALL_TABLE_ROWS:
         depths += _shallower(projector)
     candidates, refusals = [], []
     for setting in product(bandwidths, depths):

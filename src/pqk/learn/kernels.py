@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import pdist, squareform
 from sklearn.gaussian_process.kernels import (
     DotProduct,
     ExpSineSquared,
@@ -13,7 +14,6 @@ from sklearn.gaussian_process.kernels import (
     PairwiseKernel,
     RationalQuadratic,
 )
-from sklearn.utils import gen_batches
 
 from pqk.arrays import Floats
 from pqk.errors import PQKError, suggestion
@@ -40,6 +40,7 @@ Gram = NDArray[np.float32]
 _WITHOUT_GAMMA = ("dot_product", "linear", "cosine")
 _BLOCK_ENTRIES = 1 << 18
 _MOST_KEPT_ROWS = 4096
+_MOST_PLAIN_WORK = 100_000_000
 # Smaller values would be subnormal in single precision, which many processors handle slowly.
 _LEAST_EXPONENT = -80.0
 
@@ -101,15 +102,17 @@ class Grams:
     def at(self, gamma: float) -> Gram:
         n = len(self._features)
         gram = np.empty((n, n), dtype=np.float32)
+        size = max(1, _BLOCK_ENTRIES // n)
+        blocks = [slice(start, start + size) for start in range(0, n, size)]
         if is_gaussian(self._kernel):
-            for rows in gen_batches(n, max(1, _BLOCK_ENTRIES // n)):
+            for rows in blocks:
                 distances = self._kept[rows] if n <= _MOST_KEPT_ROWS else self._distances(rows)
                 exponents = distances * -gamma
                 np.maximum(exponents, _LEAST_EXPONENT, out=exponents)
                 gram[rows] = np.exp(exponents, out=exponents)
             return gram
         kernel = make_kernel(self._kernel, gamma, self._features)
-        for rows in gen_batches(n, max(1, _BLOCK_ENTRIES // n)):
+        for rows in blocks:
             gram[rows] = kernel(self._features[rows], self._features)
         if not np.isfinite(gram).all():
             raise PQKError(f"The kernel {kernel} is not finite on these rows. Scale the features.")
@@ -122,6 +125,9 @@ class Grams:
 
     @cached_property
     def _kept(self) -> Floats:
+        # BLAS takes longer to wake its threads than a small table takes without it.
+        if len(self._features) * self._features.size <= _MOST_PLAIN_WORK:
+            return squareform(pdist(self._features, "sqeuclidean"))
         return self._distances(slice(None))
 
     def _distances(self, rows: slice) -> Floats:

@@ -11,7 +11,7 @@ from pqk.data.dataset import Task
 from pqk.learn.scoring import area_under_roc, find_scoring
 from pqk.parallel import in_threads
 
-BATCH_ROWS = 2048
+BATCH_ROWS = 1024
 
 
 def in_batches(method: Callable[[Floats], np.ndarray], features: Floats) -> np.ndarray:

@@ -15,11 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from pqk.arrays import Floats
 from pqk.errors import PQKError
+from pqk.learn.candidates import candidates
 from pqk.learn.grid import score_folds
 from pqk.learn.problem import MOST_EXACT_ROWS, Problem, Search, pose
 from pqk.learn.scoring import is_scorer
 from pqk.learn.settle import settle
-from pqk.learn.tuning import Grid, candidates
+from pqk.learn.tuning import Grid
 from pqk.learn.validation import as_candidates, checked_folds, checked_rows, checked_target
 
 

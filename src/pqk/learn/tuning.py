@@ -10,19 +10,16 @@ from pqk.arrays import Floats, Indices
 from pqk.data.dataset import Task
 from pqk.events import progress
 from pqk.learn.calibration import calibrate
+from pqk.learn.candidates import SMALL_TABLE_ROWS, candidates
 from pqk.learn.grid import score_folds
-from pqk.learn.kernels import Gamma, gamma_value, make_kernel, takes_gamma
+from pqk.learn.kernels import Gamma, gamma_value, make_kernel
 from pqk.learn.models import exact_model
 from pqk.learn.nystroem import fit_approximate, score_approximately
 from pqk.learn.problem import Problem, Search, pose
 from pqk.learn.scores import in_batches
 from pqk.learn.settle import settle
 
-__all__ = ["Grid", "Search", "Tuned", "candidates", "fit_best", "pose", "score_grid", "tune"]
-
-_SMALL_TABLE_ROWS = 2_000
-# Below this total variance, features differ by rounding errors only.
-_LEAST_VARIANCE = 1e-12
+__all__ = ["Grid", "Search", "Tuned", "fit_best", "pose", "score_grid", "tune"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +93,7 @@ def score_grid(features: Floats, problem: Problem) -> Grid:
         return Grid(Cs, gammas, score_approximately(features, problem, Cs, gammas))
     found = score_folds(features, problem, Cs, gammas)
     # On larger tables a row more or less means nothing, and each refit takes seconds.
-    if len(features) > _SMALL_TABLE_ROWS:
+    if len(features) > SMALL_TABLE_ROWS:
         return Grid(Cs, gammas, found.scores)
     return Grid(Cs, gammas, settle(found, features, problem, Cs, gammas))
 
@@ -130,21 +127,3 @@ def fit_best(features: Floats, problem: Problem, grid: Grid | None = None) -> Tu
         approximate=problem.approximate,
         outer_kernel=make_kernel(problem.kernel, value, features),
     )
-
-
-def candidates(features: Floats, problem: Problem) -> tuple[tuple[float, ...], tuple[Gamma, ...]]:
-    """The given values, or a grid that thins as the table grows."""
-    if problem.approximate:
-        Cs, widths = (0.1, 1.0, 10.0, 100.0, 1000.0), (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
-    elif len(features) > _SMALL_TABLE_ROWS:
-        Cs, widths = (0.1, 1.0, 10.0, 100.0), (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
-    else:
-        Cs, widths = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0), tuple(2.0 ** np.arange(-6, 6))
-    # Unlike SVC's "scale", this unit ignores the columns' means, which in projections differ by
-    # more than the rows do.
-    variance = float(features.var(axis=0).sum())
-    unit = 1 / variance if variance > _LEAST_VARIANCE else 1.0
-    gammas: tuple[Gamma, ...] = tuple(float(f"{width * unit:.2g}") for width in widths)
-    if not takes_gamma(problem.kernel):
-        gammas = ("scale",)
-    return problem.search.C or Cs, problem.search.gamma or gammas

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from pqk.arrays import Floats, Indices
 from pqk.learn.kernels import Gram
-from pqk.learn.smo import compiled, solve_path, submatrix
+from pqk.learn.smo import TOLERANCE, compiled, submatrix
+from pqk.learn.svm_path import solve_path
 
 
 @compiled
@@ -27,9 +28,11 @@ def vote_along_path(
             if len(rows) == 0:
                 continue
             block = submatrix(gram, rows, rows)
-            coefficients, intercepts, _, doubts = solve_path(block, y, low, high, 0.0, Cs)
+            coefficients, intercepts, _, doubts = solve_path(
+                block, y, low, high, 0.0, TOLERANCE, Cs
+            )
             for c in range(len(Cs)):
-                if c == 0 or intercepts[c] != intercepts[c - 1] or doubts[c] != doubts[c - 1]:
+                if c == 0 or _differ(coefficients[c], coefficients[c - 1]):
                     _decide(across, rows, coefficients[c], intercepts[c], decisions)
                 for v in range(len(validation)):
                     decision, doubt = decisions[v], doubts[c]
@@ -61,6 +64,14 @@ def _pair(
     if seconds == 0 or seconds == count:
         count = 0
     return rows[:count], y[:count], low[:count], high[:count]
+
+
+@compiled
+def _differ(these: Floats, those: Floats) -> bool:
+    found = False
+    for k in range(len(these)):
+        found |= these[k] != those[k]
+    return found
 
 
 @compiled
