@@ -18,7 +18,7 @@ from pqk.simulate.gates import Rotation, Unitary
 from pqk.simulate.lanes import CELL_BYTES, LANES, allocate
 from pqk.simulate.limits import MEGABYTE, Limits
 from pqk.simulate.lowering import lower
-from pqk.simulate.program import _flips_and_signs
+from pqk.simulate.program import flips_and_signs
 
 # The cell updates in a job: enough to be worth a thread, and few enough to interrupt.
 JOB_UPDATES = 2**19
@@ -98,7 +98,7 @@ class WeightGradient:
 
 
 def _pauli(paulis: str, qubits: tuple[int, ...], slot: int = 0) -> tuple[int, ...]:
-    return *_flips_and_signs(paulis, [1 << qubit for qubit in qubits]), paulis.count("Y"), slot
+    return *flips_and_signs(paulis, [1 << qubit for qubit in qubits]), paulis.count("Y"), slot
 
 
 def _table(steps: list[tuple[int, ...]]) -> Indices:

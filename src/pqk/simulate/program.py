@@ -116,7 +116,7 @@ class Assembler:
         out = self._reserve(1)
         self._readings[Observable(block.paulis, block.qubits)] = out * CELL
         phase = self._constant(np.array([1j ** block.paulis.count("Y")]))
-        return step(code, _flips_and_signs(block.paulis, bits), live, phase, argument=out)
+        return step(code, flips_and_signs(block.paulis, bits), live, phase, argument=out)
 
     def _reserve(self, cells: int) -> int:
         self._cells += cells
@@ -163,7 +163,7 @@ class Assembler:
 
     def _factor(self, gate: Gate, bits: list[int]) -> tuple[int, tuple[int, ...], int]:
         if isinstance(gate, Rotation):
-            return machine.ROTATE, _flips_and_signs(gate.paulis, bits), self._turn(gate)
+            return machine.ROTATE, flips_and_signs(gate.paulis, bits), self._turn(gate)
         return machine.DENSE, tuple(bits), self._constant(gate.matrix)
 
     def _dense_steps(self, factors: Sequence["Factor"], size: int, at: int) -> list[Step]:
@@ -190,7 +190,7 @@ class Assembler:
 Factor = tuple[int, tuple[int, ...], int]
 
 
-def _flips_and_signs(paulis: str, bits: Sequence[int]) -> tuple[int, int]:
+def flips_and_signs(paulis: str, bits: Sequence[int]) -> tuple[int, int]:
     flips = signs = 0
     for pauli, bit in zip(paulis, bits, strict=True):
         flips |= bit * (pauli != "Z")
