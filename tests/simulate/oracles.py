@@ -29,10 +29,10 @@ def by_statevector(circuit, features, rows, observables):
 
 def by_untruncated_mps(circuit, features, rows, observables):
     simulator = AerSimulator(method="matrix_product_state")
-    basis = ["u", "cx", "rzz", "rxx", "ryy", "unitary"]
+    basis = ["u", "cx", "rzz", "rxx", "ryy"]
     values = []
     for row in rows:
-        run = transpile(bound(circuit, features, row), basis_gates=basis[:-1], optimization_level=0)
+        run = transpile(bound(circuit, features, row), basis_gates=basis, optimization_level=0)
         for o in observables:
             run.save_expectation_value(Pauli(o.paulis[::-1]), o.qubits, label=o.name)
         saved = simulator.run(run, shots=1).result().data(0)

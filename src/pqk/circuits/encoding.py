@@ -14,7 +14,7 @@ from pqk.arrays import Floats
 from pqk.circuits.feature_map import WEIGHT_VECTOR, FeatureMap
 from pqk.errors import PQKError, suggestion
 
-# Parameters or their names, or the one name that a whole vector shares ("theta" for theta[0]...).
+# Parameters or their names, or names that a whole vector shares ("theta" for theta[0]...).
 Selection = str | Iterable[Parameter | str]
 
 
@@ -28,13 +28,14 @@ class Encoding:
     weight_values: Floats
 
     def with_weights(self, values: ArrayLike) -> Self:
-        array = np.asarray(values, dtype=np.float64)
-        if array.shape != (len(self.weights),) or not np.isfinite(array).all():
+        array = np.asarray(values)
+        is_real = array.dtype.kind in "iuf" and np.isfinite(array).all()
+        if array.shape != (len(self.weights),) or not is_real:
             raise PQKError(
-                f"The circuit has {len(self.weights)} weights; give one finite value for each, "
-                f"not {array.size} values."
+                f"The circuit has {len(self.weights)} weights; give one finite number for each. "
+                f"{array.size} value(s) were given."
             )
-        return replace(self, weight_values=array)
+        return replace(self, weight_values=array.astype(np.float64))
 
     def weighted_circuit(self) -> QuantumCircuit:
         """The circuit with its weights assigned, so that only features are left."""
@@ -67,7 +68,7 @@ def encode(
         )
     encoding = Encoding(circuit, inputs, trained, np.random.default_rng(seed).random(len(trained)))
     if isinstance(weights, Mapping):
-        return encoding.with_weights(list(weights.values()))
+        return encoding.with_weights([v for value in weights.values() for v in np.ravel(value)])
     return encoding
 
 
@@ -88,14 +89,14 @@ def _sort_parameters(
 
 def _select(circuit: QuantumCircuit, selection: Selection) -> tuple[Parameter, ...]:
     by_name = {parameter.name: parameter for parameter in circuit.parameters}
-    if isinstance(selection, str):
-        selection = _vector(circuit, selection) or [selection]
-    names = [getattr(item, "name", item) for item in selection]
+    items = [selection] if isinstance(selection, str | Parameter) else selection
+    names = []
+    for name in (getattr(item, "name", str(item)) for item in items):
+        members = () if name in by_name else _vector(circuit, name)
+        names += [member.name for member in members] or [name]
     for name in names:
         if name not in by_name:
-            raise PQKError(
-                f"The circuit has no parameter {name!r}.{suggestion(str(name), by_name)}"
-            )
+            raise PQKError(f"The circuit has no parameter {name!r}.{suggestion(name, by_name)}")
     if len(set(names)) < len(names):
         raise PQKError(f"Parameter {max(names, key=names.count)} is named twice.")
     return tuple(by_name[name] for name in names)

@@ -1,5 +1,7 @@
 """Trotterised evolution of a Heisenberg chain whose couplings are the features."""
 
+from numbers import Integral
+
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
@@ -7,6 +9,7 @@ from qiskit.circuit.library import RXXGate, RYYGate, RZZGate
 from qiskit.quantum_info import random_unitary
 
 from pqk.circuits.feature_map import FEATURE_VECTOR, FeatureMap
+from pqk.errors import PQKError
 
 
 class HeisenbergMap(FeatureMap):
@@ -24,6 +27,8 @@ class HeisenbergMap(FeatureMap):
 
     def build(self, n_features: int) -> QuantumCircuit:
         self._require_count("steps")
+        if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**32:
+            raise PQKError(f"The circuit's seed must be from 0 to 2^32 - 1, not {self.seed!r}.")
         circuit = QuantumCircuit(n_features + 1)
         # The legacy generator gives the starting states of IBM's tutorial.
         seeds = np.random.RandomState(self.seed).randint(0, 100, circuit.num_qubits)

@@ -1,7 +1,7 @@
 """The Pauli observables whose expectation values make up a projection."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -36,14 +36,17 @@ def list_observables(
     letters = str(measurement).upper()
     if not re.fullmatch("[XYZ]+", letters):
         raise PQKError(f"The measurement is {measurement!r}; give letters from XYZ, such as Z.")
-    measured = range(n_qubits) if qubits is None else sorted(set(qubits))
-    if not measured or any(qubit not in range(n_qubits) for qubit in measured):
-        raise PQKError(f"Cannot measure qubits {qubits}: the circuit has 0 to {n_qubits - 1}.")
+    asked = range(n_qubits) if qubits is None else qubits
+    measured = sorted(set(range(n_qubits)) & set(asked)) if isinstance(asked, Iterable) else []
+    if not measured or len(measured) < len(set(asked)):
+        raise PQKError(f"Cannot measure qubits {qubits}: give a list from 0 to {n_qubits - 1}.")
     named = [correlators] if isinstance(correlators, str) else correlators
     pairs = list(dict.fromkeys(str(pair).upper() for pair in named))
     if not all(re.fullmatch("[XYZ]{2}", pair) for pair in pairs):
         raise PQKError(f"The correlators are {pairs}; give pairs of Paulis, such as ZZ or XY.")
     neighbours = [(int(a), int(b)) for a, b in pairwise(measured) if b == a + 1]
+    if pairs and qubits is not None and not neighbours:
+        raise PQKError(f"Correlators need neighbours, and qubits {qubits} hold none. Add one.")
     return (
         *(Observable(p, (int(qubit),)) for p in "XYZ" if p in letters for qubit in measured),
         *(Observable(pair, bond) for pair in pairs for bond in neighbours),

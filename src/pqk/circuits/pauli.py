@@ -33,6 +33,11 @@ class PauliMap(FeatureMap):
         fitting = [term for term in terms if len(term) <= n_features]
         if not fitting:
             raise PQKError(f"None of the paulis {terms} fits on {n_features} feature(s).")
+        if self.entanglement == "pairwise" and max(map(len, fitting)) > 2:
+            raise PQKError(
+                f"The paulis {terms} span more than two qubits, which pairwise entanglement "
+                "cannot place. Choose another, such as linear."
+            )
         return pauli_feature_map(
             n_features,
             reps=self.reps,

@@ -75,6 +75,11 @@ class QuantumProjector(TransformerMixin, BaseEstimator):
         """Size the circuit for X's columns. Nothing is learned from X's values, or projected."""
         if not isinstance(self.bandwidth, Real) or not 0 < float(self.bandwidth) < np.inf:
             raise PQKError(f"The bandwidth must be a number above 0, not {self.bandwidth!r}.")
+        if self.backend is not None and not hasattr(self.backend, "prepare"):
+            raise PQKError(
+                f"The backend is {self.backend!r}; give one from pqk.backends, such as "
+                "ExactBackend()."
+            )
         n_features = checked_rows(self, X, reset=True).shape[1]
         circuit = ChebyshevMap(nonlinearity="arctan") if self.circuit is None else self.circuit
         encoding = encode(circuit, n_features, self.features, self.weights, self.random_state)

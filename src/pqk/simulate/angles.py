@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -145,14 +146,13 @@ class AngleCollector:
 
     def slot(self, angle: ParameterExpression | float, scale: float, gate_name: str) -> int:
         """The slot of `scale * angle`."""
+        known = len(self._nodes)
         index = self._parse(angle)
         if scale != 1:
             index = self._apply("MUL", index, self._parse(scale))
         if index not in self._slots:
-            if not np.isfinite(self._nodes[index].value):
-                raise PQKError(
-                    f"Gate {gate_name} has an undefined angle; check it and the weights."
-                )
+            if not all(isfinite(node.value) for node in self._nodes[known:]):
+                raise PQKError(f"Gate {gate_name} has an undefined angle; check the weights.")
             self._slots[index] = len(self._slots)
             self._gate_names.append(gate_name)
         return self._slots[index]

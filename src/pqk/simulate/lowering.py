@@ -16,7 +16,13 @@ from qiskit.circuit import (
     Reset,
 )
 from qiskit.circuit import Gate as QiskitGate
-from qiskit.circuit.library import HamiltonianGate, Initialize, PauliEvolutionGate, UnitaryGate
+from qiskit.circuit.library import (
+    HamiltonianGate,
+    Initialize,
+    PauliEvolutionGate,
+    PermutationGate,
+    UnitaryGate,
+)
 
 from pqk.errors import PQKError
 from pqk.simulate.angles import AngleCollector
@@ -104,7 +110,7 @@ class _Lowering:
             )
         if isinstance(operation, HamiltonianGate | PauliEvolutionGate):
             self.add_circuit(exact_evolution(operation), qubits)
-        elif _is_small_matrix(operation):
+        elif _is_best_as_matrix(operation):
             self._add_unitary(Unitary("unitary", qubits, operation.to_matrix()))
         else:
             definition = getattr(operation, "definition", None)
@@ -151,14 +157,17 @@ class _Lowering:
         return False
 
 
-def _is_small_matrix(operation: Any) -> bool:
+def _is_best_as_matrix(operation: Any) -> bool:
     # Qiskit's synthesis of a matrix may round it, so a matrix is never decomposed.
-    return isinstance(operation, UnitaryGate) or (
-        isinstance(operation, QiskitGate)
-        and hasattr(operation, "__array__")
-        and operation.num_qubits <= MOST_MATRIX_QUBITS
-        and not operation.is_parameterized()
-    )
+    if isinstance(operation, UnitaryGate):
+        return True
+    if not isinstance(operation, QiskitGate) or not hasattr(operation, "__array__"):
+        return False
+    # `is_parameterized` overlooks the angles of controlled gates.
+    if any(getattr(value, "parameters", None) for value in operation.params):
+        return False
+    only_a_matrix = operation.definition is None and not isinstance(operation, PermutationGate)
+    return only_a_matrix or operation.num_qubits <= MOST_MATRIX_QUBITS
 
 
 def _synthesised(operation: Any) -> QuantumCircuit:
@@ -171,5 +180,5 @@ def _synthesised(operation: Any) -> QuantumCircuit:
         )
     except QiskitError as error:
         raise PQKError(
-            f"Gate {operation.name} has neither a matrix nor a definition. Define or remove it."
+            f"Gate {operation.name} has neither a constant matrix nor a definition. Define or remove it."
         ) from error
