@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -60,6 +60,10 @@ class Record:
         subfolder = PurePosixPath(name).parent
         self.client.log_artifact(self.run_id, str(path), str(subfolder) if subfolder.name else None)
         return path
+
+    def log_curve(self, name: str, values: Iterable[float]) -> None:
+        points = [_metric(name, value, step) for step, value in enumerate(values)]
+        self.client.log_batch(self.run_id, points)
 
     @contextmanager
     def child(self, name: str) -> Iterator["Record"]:

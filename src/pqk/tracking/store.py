@@ -22,7 +22,9 @@ def connect() -> mlflow.MlflowClient:
     for name in ("mlflow", "alembic"):
         logging.getLogger(name).setLevel(logging.ERROR)
     database = _database()
-    mlflow.set_tracking_uri(_given_uri() if database is None else path_to_local_sqlite_uri(database))
+    mlflow.set_tracking_uri(
+        _given_uri() if database is None else path_to_local_sqlite_uri(database)
+    )
     try:
         # MLflow's usual retries would take minutes to report a mistyped address.
         with exclusively(), patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1"):

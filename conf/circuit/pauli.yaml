@@ -1,0 +1,4 @@
+kind: pauli
+paulis: [Z, ZZ] # [Z] is Qiskit's Z map
+reps: 2
+entanglement: pairwise

@@ -1,0 +1,3 @@
+# Every encoded bit drives a qubit of its own.
+reduction: none
+scaling: angle

@@ -1,0 +1,5 @@
+import sys
+
+from pqk.cli import main
+
+sys.exit(main())
