@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 
 from pqk.data.cells import MISSING_TEXT, find_columns
 from pqk.data.limits import MOST_CELLS, MOST_COLUMNS, MOST_ROWS
-from pqk.data.numerals import Respeller
+from pqk.data.numerals import Respeller, parse_numbers
 from pqk.data.records import Records, open_records
 from pqk.errors import PQKError, suggestion
 
@@ -67,10 +67,18 @@ def read_table(path: str | Path, wanted: Sequence[str], form: FileFormat) -> pd.
 
 
 def read_batches(
-    path: str | Path, wanted: Sequence[str], form: FileFormat
+    path: str | Path, wanted: Sequence[str], form: FileFormat, numeric: Sequence[str] = ()
 ) -> Iterator[pd.DataFrame]:
-    """The `wanted` columns alone, under those names, a batch at a time, from a file of any size."""
-    return _batches(Path(path), wanted, form, _batch_rows, True)
+    """The `wanted` columns alone, under those names, a batch at a time, from a file of any size.
+
+    The `numeric` ones become floats, unless they hold text.
+    """
+    for batch in _batches(Path(path), wanted, form, _batch_rows, True):
+        columns = dict(batch.items())
+        for name in numeric:
+            numbers, is_text = parse_numbers(batch[name])
+            columns[name] = batch[name] if is_text.any() else numbers
+        yield pd.DataFrame(columns, index=batch.index)
 
 
 def _batch_rows(columns: int) -> int:
