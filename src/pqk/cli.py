@@ -56,6 +56,9 @@ def build_parser() -> ArgumentParser:
     predict.add_argument(
         "--output", choices=("labels", "scores", "probabilities"), default="labels"
     )
+    predict.add_argument("--encoding", default="utf-8-sig", help="of a text file, such as cp1252")
+    predict.add_argument("--decimal", choices=("comma", "point"), help="if the file is ambiguous")
+    predict.add_argument("--sheet", help="of an Excel workbook")
 
     fetch = add_command("fetch", "download and verify the published data into data/")
     fetch.add_argument("--digests", type=Path, metavar="FILE", help="also write the digests here")
@@ -89,9 +92,11 @@ def dispatch(arguments: Namespace) -> None:
         )
         (show if arguments.show else launch)(invocation)
     elif arguments.command == "predict":
+        from pqk.data.reader import FileFormat
         from pqk.workflows.predict import predict
 
-        predict(arguments.model, arguments.file, arguments.output)
+        form = FileFormat(arguments.encoding, arguments.decimal, arguments.sheet)
+        predict(arguments.model, arguments.file, arguments.output, form)
     elif arguments.command == "fetch":
         from pqk.workflows.fetch import fetch_published_data
 

@@ -1,6 +1,6 @@
 """`pqk run`: prepare, project, tune, test, diagnose, report and register."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pqk.analysis.findings import Findings, diagnose
 from pqk.analysis.one_split import contenders
@@ -13,13 +13,12 @@ from pqk.tracking.contenders import contender_scores, contender_settings, log_co
 from pqk.tracking.projections import log_projections
 from pqk.tracking.registry import assign_alias, register
 from pqk.tracking.runs import Record
-from pqk.tracking.served.logging import MeasuredRows, log_served_model
+from pqk.tracking.served.logging import MeasuredRows, Side, log_served_model
 from pqk.workflows.config import Config
 from pqk.workflows.inputs import extra_features, load_data
 from pqk.workflows.results import publish
 from pqk.workflows.terminal import Closing
 
-Side = Literal["quantum", "classical"]
 ROW_NAMES = {"unreduced": "classical, all columns"}
 
 
