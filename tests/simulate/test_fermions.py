@@ -182,6 +182,12 @@ def test_two_layers_on_a_chain_qualify_at_any_angles():
     assert_exact(ZZMap(2).build(6), np.random.default_rng(0).uniform(-3, 3, 6))
 
 
+def test_a_matrix_that_is_only_nearly_unitary_is_declined():
+    circuit = QuantumCircuit(2)
+    circuit.unitary(random_unitary(2, seed=0).data.round(9), [0])
+    assert fermion_values(circuit, (), list_observables(2)) is None
+
+
 def test_constant_pair_gates():
     circuit = QuantumCircuit(4)
     circuit.ry(0.4, range(4))

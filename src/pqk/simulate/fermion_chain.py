@@ -15,7 +15,7 @@ AXES = {"X": 0, "Y": 1, "Z": 2}
 # In place of an axis: the step has no second site, or is a constant matrix and not a rotation.
 NONE = -1
 SIGMA = np.array([PAULIS[pauli] for pauli in AXES])
-DECOMPOSITION_TOLERANCE = 1e-14
+MATRIX_TOLERANCE = 1e-14
 
 # A site and its axis, the next site and its axis, then the index of the angle or the matrix.
 Step = tuple[int, int, int, int, int]
@@ -78,7 +78,7 @@ def chain_sites(circuit: Lowered) -> list[int] | None:
 
 
 def as_chain(circuit: Lowered, sites: list[int]) -> Chain | None:
-    """Return None if a constant pair gate cannot be written as rotations to full precision."""
+    """Return None if a constant gate cannot be written as rotations to full precision."""
     fixed_angles: list[float] = []
     matrices: dict[bytes, int] = {}
     steps: list[Step] = []
@@ -97,6 +97,8 @@ def as_chain(circuit: Lowered, sites: list[int]) -> Chain | None:
     except ArithmeticError:
         return None
     unitaries = np.frombuffer(b"".join(matrices), dtype=complex).reshape(-1, 2, 2)
+    if np.abs(unitaries @ unitaries.conj().mT - np.eye(2)).max(initial=0) > MATRIX_TOLERANCE:
+        return None
     # R[a, b] = tr(U' sigma_a U sigma_b) / 2 turns Bloch vectors as U turns states.
     traces = np.einsum("nji,ajk,nkl,bli->nab", unitaries.conj(), SIGMA, unitaries, SIGMA)
     return Chain(
@@ -130,7 +132,7 @@ def _decompose(entries: bytes) -> tuple[list[Matrix], list[float], list[Matrix]]
     for sigma, angle in zip(SIGMA, angles, strict=True):
         flipped = np.kron(sigma, sigma) @ rebuilt
         rebuilt = np.cos(angle / 2) * rebuilt - 1j * np.sin(angle / 2) * flipped
-    if np.abs(np.kron(parts.K1l, parts.K1r) @ rebuilt - matrix).max() > DECOMPOSITION_TOLERANCE:
+    if np.abs(np.kron(parts.K1l, parts.K1r) @ rebuilt - matrix).max() > MATRIX_TOLERANCE:
         raise ArithmeticError("The decomposition is only approximate.")
     return [parts.K2r, parts.K2l], angles, [parts.K1r, parts.K1l]
 

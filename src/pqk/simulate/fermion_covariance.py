@@ -10,9 +10,10 @@ from numba import njit
 
 from pqk.arrays import Floats, Indices
 from pqk.simulate.fermion_chain import NONE
+from pqk.simulate.fermion_frames import F, P, Q
 from pqk.simulate.fermion_pfaffians import leading_pfaffians
+from pqk.simulate.kernels import kernel
 
-P, Q, F = range(3)
 # Rows are padded to whole vector registers.
 LANES = 16
 
@@ -31,7 +32,7 @@ def covariance(bonds: Indices, gates: Floats, starts: Floats) -> Floats:
     return skew
 
 
-@njit
+@kernel
 def _fill_product_state(skew: Floats, starts: Floats) -> None:
     for m in range(len(skew)):
         site = (m - 1) // 2
@@ -94,7 +95,7 @@ def expectations(skew: Floats, frames: Floats, paulis: Indices) -> Floats:
     return values
 
 
-@njit
+@kernel
 def _correlator(skew: Floats, site: int, part: int, other: int, other_part: int) -> float:
     indices = np.empty(len(skew), dtype=np.intp)
     size = 0
@@ -110,7 +111,7 @@ def _correlator(skew: Floats, site: int, part: int, other: int, other_part: int)
     return sign * leading_pfaffians(block, size)[-1, 0]
 
 
-@njit
+@kernel
 def _holds(site: int, part: int, index: int) -> bool:
     if part == F:
         return (index - 1) // 2 == site

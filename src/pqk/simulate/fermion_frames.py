@@ -12,10 +12,18 @@ from numba import njit
 
 from pqk.arrays import Floats, Indices
 from pqk.simulate.fermion_chain import NONE
+from pqk.simulate.kernels import kernel
 
 # A frame this close to the coordinate axes is put on them, so that parity's zeros stay exact.
 SNAP = 1e-12
+# Axes closer than this differ by rounding, and do not span a plane.
+PARALLEL = 2e-14
 EPSILON = float(np.finfo(float).eps)
+# As NumPy integers, these do not make Numba compile each helper again for each of them.
+P, Q, F = np.arange(3)
+
+# Counting references to the arrays that these helpers take would double the time.
+inlined = njit(_nrt=False, forceinline=True, no_cpython_wrapper=True)  # type: ignore[call-overload]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -38,9 +46,9 @@ def matchgates(
         gates[g, 0], gates[g, 1] = turns[g, 0], turns[g, 1]
         for side in range(2):
             axis, site = _row(axes, g, side), bonds[g] + side
-            gates[g, 2 + 2 * side] = _dot(axis, _row(bases, site, 0))
-            gates[g, 3 + 2 * side] = _dot(axis, _row(bases, site, 1))
-            error += 2 * abs(_dot(axis, _row(bases, site, 2)))
+            gates[g, 2 + 2 * side] = _dot(axis, _row(bases, site, P))
+            gates[g, 3 + 2 * side] = _dot(axis, _row(bases, site, Q))
+            error += 2 * abs(_dot(axis, _row(bases, site, F)))
     starts = np.empty((n_sites, 3))
     for site in range(n_sites):
         for a in range(3):
@@ -51,7 +59,7 @@ def matchgates(
     return bonds, gates, starts, frames, error
 
 
-@njit(error_model="numpy")
+@kernel
 def _push_to_end(
     steps: Indices, bloch_rotations: Floats, n_sites: int, angles: Floats
 ) -> tuple[Indices, Floats, Floats, Floats, float]:
@@ -92,7 +100,7 @@ def _push_to_end(
     return bonds[:count], turns, axes, frames, error
 
 
-@njit(error_model="numpy")
+@kernel
 def _site_bases(bonds: Indices, axes: Floats, n_sites: int) -> Floats:
     """P is a site's first axis, and Q points to the axis that is furthest from P."""
     bases = np.zeros((n_sites, 3, 3))
@@ -101,30 +109,31 @@ def _site_bases(bonds: Indices, axes: Floats, n_sites: int) -> Floats:
         for side in range(2):
             axis, site = _row(axes, g, side), bonds[g] + side
             if spread[site] < 0:
-                _set_row(bases, site, 0, axis)
-            normal = _cross(_row(bases, site, 0), axis)
+                _set_row(bases, site, P, axis)
+            normal = _cross(_row(bases, site, P), axis)
             if _dot(normal, normal) > spread[site]:
                 spread[site] = _dot(normal, normal)
-                _set_row(bases, site, 2, normal)
+                _set_row(bases, site, F, normal)
     for site in range(n_sites):
-        p = _unit(_row(bases, site, 0)) if spread[site] >= 0 else (0.0, 0.0, 1.0)
-        normal = _row(bases, site, 2)
-        if spread[site] < EPSILON * EPSILON * 1e4:  # With one axis, any plane through it will do.
+        p = _unit(_row(bases, site, P)) if spread[site] >= 0 else (0.0, 0.0, 1.0)
+        normal = _row(bases, site, F)
+        if spread[site] < PARALLEL**2:  # With one axis, any plane through it will do.
             normal = _cross(p, (0.0, 0.0, 1.0) if abs(p[2]) < 0.5 else (1.0, 0.0, 0.0))
         q = _unit(_cross(normal, p))
-        _set_row(bases, site, 0, p)
-        _set_row(bases, site, 1, q)
-        _set_row(bases, site, 2, _cross(p, q))
+        _set_row(bases, site, P, p)
+        _set_row(bases, site, Q, q)
+        _set_row(bases, site, F, _cross(p, q))
     return bases
 
 
-@njit(inline="always")
+@inlined
 def _snap(frames: Floats, rounding: Floats, site: int) -> float:
     """Put a frame on the axes if it is that close, and return the angle that this adds."""
     squares = 0.0
     for a in range(3):
-        for b in range(3):
-            squares += (frames[site, a, b] - np.rint(frames[site, a, b])) ** 2
+        x, y, z = _row(frames, site, a)
+        gaps = x - np.rint(x), y - np.rint(y), z - np.rint(z)
+        squares += _dot(gaps, gaps)
     if squares > 2 * SNAP * SNAP:
         return 0.0
     for a in range(3):
@@ -135,7 +144,7 @@ def _snap(frames: Floats, rounding: Floats, site: int) -> float:
     return excess
 
 
-@njit
+@inlined
 def _turn(frames: Floats, site: int, axis: int, cosine: float, sine: float) -> None:
     x, y = (axis + 1) % 3, (axis + 2) % 3
     for b in range(3):
@@ -147,27 +156,27 @@ def _turn(frames: Floats, site: int, axis: int, cosine: float, sine: float) -> N
 Vector = tuple[float, float, float]
 
 
-@njit
+@inlined
 def _row(vectors: Floats, i: int, j: int) -> Vector:
     return vectors[i, j, 0], vectors[i, j, 1], vectors[i, j, 2]
 
 
-@njit
+@inlined
 def _set_row(vectors: Floats, i: int, j: int, value: Vector) -> None:
     vectors[i, j, 0], vectors[i, j, 1], vectors[i, j, 2] = value
 
 
-@njit
+@kernel
 def _dot(u: Vector, v: Vector) -> float:
     return u[0] * v[0] + u[1] * v[1] + u[2] * v[2]
 
 
-@njit
+@kernel
 def _cross(u: Vector, v: Vector) -> Vector:
     return u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
 
 
-@njit
+@kernel
 def _unit(u: Vector) -> Vector:
     length = sqrt(_dot(u, u))
     return u[0] / length, u[1] / length, u[2] / length

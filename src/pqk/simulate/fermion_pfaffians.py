@@ -65,20 +65,27 @@ def _load(newcomer: Floats, seen: Floats, index: int) -> None:
 
 
 @njit(inline="always")
+def _givens(kept: float, zeroed: float) -> tuple[float, float, float]:
+    """The cosine and sine that turn `zeroed` into `kept`, and what `kept` becomes."""
+    if abs(zeroed) < NEGLIGIBLE:
+        return 1.0, 0.0, kept
+    length = sqrt(kept * kept + zeroed * zeroed)
+    return kept / length, zeroed / length, length
+
+
+@njit(inline="always")
 def _rotate_in(basis: Floats, pairs: int, stop: int) -> float:
     """Zero the newcomer's first `pairs` entries, and return the product of T's new diagonal."""
     last = len(basis) - 1
     product = 1.0
     for i in range(pairs):
-        diagonal, entry = basis[i, i], basis[last, i]
-        if abs(entry) > NEGLIGIBLE:
-            length = sqrt(diagonal * diagonal + entry * entry)
-            cos, sin = diagonal / length, entry / length
+        cos, sin, diagonal = _givens(basis[i, i], basis[last, i])
+        product *= diagonal
+        if sin != 0:
             for m in range(np.uintp(i), np.uintp(stop)):
                 old, new = basis[i, m], basis[last, m]
                 basis[i, m] = cos * old + sin * new
                 basis[last, m] = cos * new - sin * old
-        product *= basis[i, i]
     return product
 
 
@@ -88,12 +95,9 @@ def _bordered_determinant(basis: Floats, pairs: int) -> float:
     last = len(basis) - 1
     product = 1.0
     for i in range(pairs):
-        diagonal, entry = basis[i, i], basis[last, i]
-        if abs(entry) > NEGLIGIBLE:
-            length = sqrt(diagonal * diagonal + entry * entry)
-            cos, sin = diagonal / length, entry / length
+        cos, sin, diagonal = _givens(basis[i, i], basis[last, i])
+        product *= diagonal
+        if sin != 0:
             for m in range(np.uintp(i + 1), np.uintp(pairs + 1)):
                 basis[last, m] = cos * basis[last, m] - sin * basis[i, m]
-            diagonal = length
-        product *= diagonal
     return product * basis[last, pairs]

@@ -78,7 +78,7 @@ def free_fermions(circuit: Lowered, observables: Observables) -> FreeFermions | 
     paulis = np.array([_placed(observable, sites) for observable in observables], dtype=np.intp)
     windows = tuple(_windows(chain, paulis))
     memory = max(
-        (128 * (window.chain.n_sites**2 + len(window.chain.steps)) for window in windows), default=0
+        (160 * (window.chain.n_sites**2 + len(window.chain.steps)) for window in windows), default=0
     )
     return FreeFermions(windows, sum(window.seconds for window in windows), memory)
 
