@@ -107,7 +107,7 @@ def test_a_bad_cell_is_refused_by_row_and_column(value, word):
 
 
 def test_the_wrong_number_of_columns_is_refused():
-    with pytest.raises(PQKError, match="3 features.*expecting 4"):
+    with pytest.raises(PQKError, match=r"3 features.*expecting 4"):
         QuantumProjector().fit(ROWS).transform(ROWS[:, :3])
     with pytest.raises(PQKError, match="takes 2 features, but the rows have 4"):
         QuantumProjector(ry_circuit(A, B)).fit(ROWS)

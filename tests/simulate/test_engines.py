@@ -25,6 +25,8 @@ gate_sets = st.sampled_from([None, DIAGONAL_HEAVY])
 def random_observables(rng, n):
     qubits = None if rng.random() < 0.6 else rng.choice(n, rng.integers(1, n + 1)).tolist()
     correlators = rng.choice(["ZZ", "XY", "YZ", "YY"], rng.integers(3)).tolist()
+    if qubits and correlators:
+        qubits = [*qubits, 0, 1] if n > 1 else None
     return list_observables(n, rng.choice(["XYZ", "XYZ", "Z", "XY"]), qubits, correlators)
 
 
@@ -116,3 +118,10 @@ def test_the_sweep_takes_ladders_whose_cones_span_the_chain(entanglement):
     lowered, observables = lower(circuit, circuit.parameters), list_observables(50)
     assert light_cones(lowered, observables) is None
     assert sweep(lowered, observables).memory < 2**21
+
+
+def test_the_sweep_takes_the_star_shaped_cones_of_one_layer_on_all_pairs():
+    circuit = ZZMap(reps=1, entanglement="full").build(13)
+    rows, observables = np.random.default_rng(0).random((2, 13)), list_observables(13, "XY")
+    correlated = observables + list_observables(13, "Z", [4, 5], ["XY"])
+    assert check([sweep], circuit, circuit.parameters, rows, correlated) == 1

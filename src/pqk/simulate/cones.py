@@ -1,5 +1,6 @@
 """Light cones: the gates that an observable can feel."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,7 +8,7 @@ from heapq import heapify, heappop, heappush
 
 import numpy as np
 
-from pqk.circuits.observables import Observables
+from pqk.circuits.observables import Observable, Observables
 from pqk.simulate.gates import PAULIS, Gate, Rotation
 
 ANY_AXIS = "*"
@@ -52,13 +53,23 @@ class LightCones:
                     heappush(queue, -previous)
         return (set(axes), kept) if len(axes) <= most_qubits else None
 
+    def gates(self, observables: Observables) -> list[Gate]:
+        """The gates in the joint cone of the observables, however wide it is."""
+        _, indices = self.find(observables, sys.maxsize) or ((), ())
+        return [self._gates[index] for index in sorted(indices)]
+
 
 def felt_gates(gates: Sequence[Gate], observables: Observables, n_qubits: int) -> Sequence[Gate]:
-    """The gates in the joint cone of all the observables."""
-    if sum(len(o.qubits) == 1 for o in observables) == 3 * n_qubits:
-        return gates
-    cone = LightCones(gates).find(observables, n_qubits)
-    return gates if cone is None else [gates[index] for index in sorted(cone[1])]
+    every_bloch_vector = sum(len(o.qubits) == 1 for o in observables) == 3 * n_qubits
+    return gates if every_bloch_vector else LightCones(gates).gates(observables)
+
+
+def grouped_by_qubits(observables: Observables, n_qubits: int) -> list[Observables]:
+    """Middle qubits come first: a chain's widest cones are there, so an engine gives up soonest."""
+    groups: dict[tuple[int, ...], list[Observable]] = defaultdict(list)
+    for observable in observables:
+        groups[observable.qubits].append(observable)
+    return [tuple(groups[key]) for key in sorted(groups, key=lambda k: abs(2 * k[0] - n_qubits))]
 
 
 def _evolve(axes: dict[int, str], gate: Gate) -> bool:

@@ -180,5 +180,5 @@ def _synthesised(operation: Any) -> QuantumCircuit:
         )
     except QiskitError as error:
         raise PQKError(
-            f"Gate {operation.name} has neither a constant matrix nor a definition. Define or remove it."
+            f"Gate {operation.name} has neither a constant matrix nor a definition; give it one."
         ) from error

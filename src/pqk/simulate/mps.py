@@ -27,7 +27,7 @@ from pqk.simulate.limits import Limits
 
 DROPPED_BELOW = 1e-8
 MOST_BONDS_A_SEGMENT = 32
-SECONDS_A_GATE = 1e-3
+SECONDS_A_GATE = 2e-4
 SWAP = np.eye(4, dtype=complex)[[0, 2, 1, 3]]
 
 # A matrix on one qubit or on two neighbours.
@@ -41,7 +41,7 @@ class MatrixProductState:
 
     def __init__(self, circuit: Lowered, observables: Observables, limits: Limits) -> None:
         self._circuit, self._observables, self._limits = circuit, observables, limits
-        self.seconds = SECONDS_A_GATE * len(circuit.gates)
+        self.seconds = SECONDS_A_GATE * (circuit.n_qubits + len(circuit.gates))
         self.memory = circuit.n_qubits * 2 * 16 * (2 * limits.mps_max_bond) ** 2
         self._last: tuple[bytes, Floats] | None = None
 

@@ -12,7 +12,7 @@ from pqk.arrays import Floats
 from pqk.circuits.observables import Observable, Observables
 from pqk.simulate import machine
 from pqk.simulate.angles import Angles
-from pqk.simulate.cones import LightCones, felt_gates
+from pqk.simulate.cones import LightCones, felt_gates, grouped_by_qubits
 from pqk.simulate.fusion import (
     MOST_DIAGONAL_QUBITS,
     Block,
@@ -82,26 +82,20 @@ def statevector(circuit: Lowered, observables: Observables) -> Statevectors | No
 
 
 def light_cones(circuit: Lowered, observables: Observables) -> Statevectors | None:
-    by_qubits: dict[tuple[int, ...], list[Observable]] = defaultdict(list)
-    for observable in observables:
-        by_qubits[observable.qubits].append(observable)
     finder = LightCones(circuit.gates)
     cones = []
-    # The middle of a chain has the widest cones, so starting there gives up soonest.
-    for group in sorted(
-        by_qubits.values(), key=lambda g: abs(2 * g[0].qubits[0] - circuit.n_qubits)
-    ):
+    for group in grouped_by_qubits(observables, circuit.n_qubits):
         # A cone over the whole circuit leaves nothing to gain on its statevector.
-        cone = finder.find(tuple(group), min(MOST_QUBITS, circuit.n_qubits - 1))
+        cone = finder.find(group, min(MOST_QUBITS, circuit.n_qubits - 1))
         if cone is None:
             return None
-        cones.append((*cone, group))
+        cones.append((*cone, list(group)))
     if too_wide(circuit.gates):
         return None
     states = []
-    for indices, group in _merge_nested(cones):
+    for indices, members in _merge_nested(cones):
         gates = [circuit.gates[index] for index in sorted(indices)]
-        states.append(_State(fuse(gates, tuple(group)), tuple(group)))
+        states.append(_State(fuse(gates, tuple(members)), tuple(members)))
     return Statevectors("light cones", states, observables, circuit.angles)
 
 

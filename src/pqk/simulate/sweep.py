@@ -6,6 +6,7 @@ of CX have light cones as long as the chain, yet r of them keep only r + 1 qubit
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappop, heappush
 
@@ -16,11 +17,11 @@ from pqk.arrays import Floats
 from pqk.circuits.observables import Observables
 from pqk.simulate import machine
 from pqk.simulate.angles import Angles
-from pqk.simulate.cones import felt_gates
+from pqk.simulate.cones import LightCones, felt_gates, grouped_by_qubits
 from pqk.simulate.fusion import MOST_DIAGONAL_QUBITS, Block, Fused, fuse, merge_diagonals
-from pqk.simulate.gates import Lowered
+from pqk.simulate.gates import Gate, Lowered
 from pqk.simulate.lanes import CELL_BYTES
-from pqk.simulate.program import Assembler, Program, step
+from pqk.simulate.program import Assembler, Program, Step, step
 from pqk.simulate.statevector import estimate_seconds, table_bytes, too_wide
 from pqk.simulate.tiled import TILE_BITS
 
@@ -29,18 +30,31 @@ MOST_LIVE_QUBITS = 9
 UNCACHED_SLOWDOWN = 2
 
 
+@dataclass(frozen=True, eq=False)
+class _Route:
+    """Blocks in the order of a sweep, which keeps at most `width` qubits alive."""
+
+    fused: Fused
+    width: int
+
+    @property
+    def seconds(self) -> float:
+        gates = [block for block in self.fused.blocks if block.kind != "read_pauli"]
+        slowdown = UNCACHED_SLOWDOWN if 2 * self.width > TILE_BITS else 1
+        return 2 * slowdown * estimate_seconds(gates, 2 * self.width)
+
+
 class Sweep:
     """A `Method`, with a row in each vector lane."""
 
     name = "sweep"
 
-    def __init__(self, fused: Fused, width: int, observables: Observables, angles: Angles) -> None:
-        self._fused, self._width = fused, width
-        self._observables, self._angles = observables, angles
-        gates = [block for block in fused.blocks if block.kind != "read_pauli"]
-        slowdown = UNCACHED_SLOWDOWN if 2 * width > TILE_BITS else 1
-        self.seconds = 2 * slowdown * estimate_seconds(gates, 2 * width)
-        self.memory = (CELL_BYTES << 2 * width) + 2 * table_bytes(gates)
+    def __init__(self, routes: Sequence[_Route], observables: Observables, angles: Angles) -> None:
+        self._routes, self._observables, self._angles = routes, observables, angles
+        self._state_bits = 2 * max(route.width for route in routes)
+        self.seconds = sum(route.seconds for route in routes)
+        tables = sum(table_bytes(route.fused.blocks) for route in routes)
+        self.memory = (CELL_BYTES << self._state_bits) + 2 * tables
 
     def accepts(self, angles: Floats) -> NDArray[np.bool_]:
         return np.ones(len(angles), dtype=bool)
@@ -50,45 +64,64 @@ class Sweep:
 
     @cached_property
     def _program(self) -> Program:
-        assembler = Assembler(self._angles, 2 * self._width)
-        steps = assembler.steps
-        steps.append(step(machine.IDENTITY, argument=1))
-        free = [4**place for place in range(self._width)]
-        ket_of: dict[int, int] = {}
-        for block in self._fused.blocks:
-            for qubit in block.qubits:
-                if qubit not in ket_of:
-                    start, live = self._fused.starts[qubit], 3 * sum(ket_of.values())
-                    ket_of[qubit] = ket = heappop(free)
-                    steps.append(assembler.grow(qubit, start, ket, live))
-                    steps.append(assembler.grow(qubit, start, 2 * ket, live + ket, bra=True))
-            kets, live_kets = [ket_of[qubit] for qubit in block.qubits], sum(ket_of.values())
-            if block.kind == "read_pauli":
-                steps.append(assembler.read_pauli(machine.READ_MIXED, block, kets, live_kets))
-            elif block.kind == "trace":
-                ket = ket_of.pop(block.qubits[0])
-                steps.append(step(machine.TRACE, [ket, 2 * ket], 3 * (live_kets - ket)))
-                heappush(free, ket)
-            else:
-                steps.append(assembler.apply(block, kets, 3 * live_kets))
-                steps.append(assembler.apply(block, [2 * k for k in kets], 3 * live_kets, bra=True))
+        assembler = Assembler(self._angles, self._state_bits)
+        for route in self._routes:
+            for next_step in _steps(route, assembler):
+                assembler.steps.append(next_step)
         return assembler.finish(self._observables)
 
 
 def sweep(circuit: Lowered, observables: Observables) -> Sweep | None:
+    """Sweep the whole circuit, or else each light cone: a star is wide, but its rays take turns."""
     if too_wide(circuit.gates):
         return None
     gates = felt_gates(circuit.gates, observables, circuit.n_qubits)
+    if whole := _best_route(gates, observables, last=()):
+        return Sweep([whole], observables, circuit.angles)
+    finder, routes = LightCones(circuit.gates), []
+    for group in grouped_by_qubits(observables, circuit.n_qubits):
+        route = _best_route(finder.gates(group), group, last=group[0].qubits)
+        if route is None:
+            return None
+        routes.append(route)
+    return Sweep(routes, observables, circuit.angles)
+
+
+def _best_route(
+    gates: Sequence[Gate], observables: Observables, last: tuple[int, ...]
+) -> _Route | None:
     fused = fuse(gates, observables, bloch_reads=False)
-    qubits, dependencies = sorted(fused.starts), _Dependencies(fused.blocks)
-    offers = []
+    qubits, dependencies = sorted(fused.starts.keys() - last), _Dependencies(fused.blocks)
+    routes = []
     for order in (qubits, qubits[::-1]):
-        blocks = merge_diagonals(dependencies.finish_in_order(order), MOST_DIAGONAL_QUBITS)
-        if narrow := _if_narrow(blocks):
-            offers.append(
-                Sweep(Fused(fused.starts, narrow[0]), narrow[1], observables, circuit.angles)
-            )
-    return min(offers, key=lambda offer: offer.seconds, default=None)
+        blocks = dependencies.finish_in_order([*order, *last])
+        if narrow := _if_narrow(merge_diagonals(blocks, MOST_DIAGONAL_QUBITS)):
+            routes.append(_Route(Fused(fused.starts, narrow[0]), narrow[1]))
+    return min(routes, key=lambda route: route.seconds, default=None)
+
+
+def _steps(route: _Route, assembler: Assembler) -> Iterator[Step]:
+    """Each live qubit has a ket bit and, just above it, a bra bit."""
+    yield step(machine.IDENTITY, argument=1)
+    free = [4**place for place in range(route.width)]
+    ket_of: dict[int, int] = {}
+    for block in route.fused.blocks:
+        for qubit in block.qubits:
+            if qubit not in ket_of:
+                start, live = route.fused.starts[qubit], 3 * sum(ket_of.values())
+                ket_of[qubit] = ket = heappop(free)
+                yield assembler.grow(qubit, start, ket, live)
+                yield assembler.grow(qubit, start, 2 * ket, live + ket, bra=True)
+        kets, live_kets = [ket_of[qubit] for qubit in block.qubits], sum(ket_of.values())
+        if block.kind == "read_pauli":
+            yield assembler.read_pauli(machine.READ_MIXED, block, kets, live_kets)
+        elif block.kind == "trace":
+            ket = ket_of.pop(block.qubits[0])
+            yield step(machine.TRACE, [ket, 2 * ket], 3 * (live_kets - ket))
+            heappush(free, ket)
+        else:
+            yield assembler.apply(block, kets, 3 * live_kets)
+            yield assembler.apply(block, [2 * ket for ket in kets], 3 * live_kets, bra=True)
 
 
 class _Dependencies:
