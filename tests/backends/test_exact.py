@@ -114,6 +114,13 @@ def test_rows_that_all_differ_in_structure_are_simulated_unsplit_when_that_is_ch
     assert (use.qubits, use.parts) == (10, len(np.unique(rows, axis=0)))
 
 
+def test_a_row_with_identity_bonds_stays_whole_when_free_fermions_take_it():
+    row = np.random.default_rng(0).integers(-4, 5, (1, 60)) * np.pi / 2
+    assert (row == np.pi).any()
+    (use,) = QuantumProjector(ZZMap(reps=24)).fit(row).plan(row).engines
+    assert (use.engine, use.qubits) == ("free fermions", 60)
+
+
 def test_identical_rows_and_parts_are_computed_once():
     rows = np.tile(np.eye(60)[:50], (20, 1))
     plan = QuantumProjector(HeisenbergMap()).fit(rows).plan(rows)

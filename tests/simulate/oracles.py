@@ -6,6 +6,7 @@ from qiskit.circuit import Gate, ParameterVector
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import Pauli, Statevector, random_unitary
 from qiskit_aer import AerSimulator
+from threadpoolctl import threadpool_limits
 
 STANDARD_GATES = {
     name: gate for name, gate in get_standard_gate_name_mapping().items() if isinstance(gate, Gate)
@@ -17,6 +18,8 @@ def bound(circuit, features, row):
     return circuit.assign_parameters(dict(zip(features, row, strict=True)), strict=False)
 
 
+# On a busy machine, threaded BLAS makes these many small products tens of times slower.
+@threadpool_limits.wrap(1)
 def by_statevector(circuit, features, rows, observables):
     states = [Statevector(bound(circuit, features, row)) for row in rows]
     return np.array(
@@ -28,7 +31,7 @@ def by_statevector(circuit, features, rows, observables):
 
 
 def by_untruncated_mps(circuit, features, rows, observables):
-    simulator = AerSimulator(method="matrix_product_state")
+    simulator = AerSimulator(method="matrix_product_state", max_parallel_threads=1)
     basis = ["u", "cx", "rzz", "rxx", "ryy"]
     values = []
     for row in rows:

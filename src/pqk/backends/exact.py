@@ -60,6 +60,7 @@ class ExactRunner:
         self._angles, self._n_columns, self._limits = circuit.angles, len(observables), limits
         self._planner = Planner(circuit, observables, limits)
         row_bytes = 8 * (len(self._angles.nodes) + 4 * len(self._angles) + 4 * len(observables))
+        row_bytes += self._planner.row_bytes
         self._batch_rows = max(1, min(MOST_BATCH_BYTES, limits.memory // 4) // row_bytes)
 
     def plan(self, rows: Floats, origin: RowOrigin | None = None) -> ExactPlan:

@@ -20,10 +20,11 @@ def load_circuit(path: str | Path) -> QuantumCircuit:
             with redirect_stderr(complaints):
                 circuits = [qasm3.loads(path.read_text(encoding="utf-8-sig"))]
     except Exception as error:  # Qiskit's parsers share no error class.
-        cause = (
-            str(error) or complaints.getvalue().partition("\n")[0] or "it is not valid OpenQASM 3"
-        )
-        raise PQKError(f"Cannot read a circuit from {path}: {cause}") from error
+        cause = str(error) or complaints.getvalue().partition("\n")[0] or "it is not valid"
+        raise PQKError(
+            f"Cannot read a circuit from {path}: {cause}. Give a .qpy file, or OpenQASM 3 whose "
+            "angles use arithmetic only."
+        ) from error
     if len(circuits) != 1:
         raise PQKError(f"{path} holds {len(circuits)} circuits; save the feature map alone.")
     return circuits[0]

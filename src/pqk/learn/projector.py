@@ -13,10 +13,10 @@ from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
 from pqk.arrays import Floats
 from pqk.backends.exact import ExactBackend
-from pqk.backends.protocol import Backend, Plan, Projections, RowOrigin
+from pqk.backends.protocol import Backend, Plan, Projections, RowOrigin, Runner
 from pqk.circuits import ChebyshevMap, FeatureMap
 from pqk.circuits.encoding import Selection, encode
-from pqk.circuits.observables import list_observables
+from pqk.circuits.observables import Observables, list_observables
 from pqk.errors import PQKError
 from pqk.learn.validation import checked_rows
 
@@ -86,11 +86,11 @@ class QuantumProjector(TransformerMixin, BaseEstimator):
         if self.weight_values is not None:
             encoding = encoding.with_weights(self.weight_values)
         self.encoding_ = encoding
-        self.observables_ = list_observables(
+        self.observables_: Observables = list_observables(
             encoding.circuit.num_qubits, self.measurement, self.qubits, self.correlators
         )
         self.backend_: Backend = ExactBackend() if self.backend is None else self.backend
-        self.runner_ = self.backend_.prepare(encoding, self.observables_)
+        self.runner_: Runner = self.backend_.prepare(encoding, self.observables_)
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -115,4 +115,4 @@ class QuantumProjector(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         check_is_fitted(self, "runner_")
         _check_feature_names_in(self, input_features, generate_names=False)
-        return np.array([observable.name for observable in self.observables_], dtype=object)
+        return np.array([observable.name for observable in self.observables_], dtype=np.object_)

@@ -5,13 +5,15 @@ order: `(i - span) & span` is the next one, and wraps to 0. The entry of a k-bit
 and column c is cell `table + (c << k) + r`, so gates multiply into a matrix just as into a state.
 """
 
+from typing import Any
+
 from numba import njit
 
 from pqk.arrays import Floats, Indices
 from pqk.simulate.lanes import conj, even_lanes, load, odd_lanes, splat, store
 
 # Only the drivers in `machine` call these, and are cached with them inside.
-kernel = njit(nogil=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+kernel: Any = njit(nogil=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 
 
 @kernel

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending, types
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pqk.arrays import Floats
 
@@ -24,6 +24,8 @@ CELL_BYTES = 8 * CELL
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _PAIR = ir.ArrayType(_VECTOR, 2)
 _FUSED = ("contract",)
+# Numba's type stubs count the typing context among an intrinsic's arguments; callers do not.
+intrinsic: Any = extending.intrinsic
 
 
 class _Cell(types.Type):

@@ -43,8 +43,8 @@ class Limits:
             f"{len(circuit.gates):,} gates, and a light cone spans {width} of them: a state of "
             f"{_state_size(width)}, with about 2^{width} operations a gate. The limits are "
             f"memory_mb={self.memory_mb} and max_row_seconds={self.max_row_seconds:g}. "
-            f"{mps_fault} Use fewer repetitions or features, or features that are multiples of "
-            "pi/2 on a ZZ chain; raise the backend's limits; or run on hardware (backend=ibm)."
+            f"{mps_fault} Use fewer repetitions or features, or on a ZZ chain, multiples of pi/2 "
+            "in double precision; raise the backend's limits; or run on hardware (backend=ibm)."
         )
 
 

@@ -7,7 +7,7 @@ expectation value by twice that; the bound is the sum over the circuit.
 """
 
 from collections.abc import Iterator
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property
 from math import cos, sin, sqrt
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import UnitaryGate
+from qiskit.quantum_info import Pauli
 
 from pqk.arrays import Floats
 from pqk.circuits.observables import Observables
@@ -22,7 +23,7 @@ from pqk.errors import TooCostlyError
 from pqk.parallel import thread_count
 from pqk.simulate.cones import felt_gates
 from pqk.simulate.fusion import Block, fuse, narrowed
-from pqk.simulate.gates import PAULIS, Lowered, Matrix, Rotation
+from pqk.simulate.gates import Lowered, Matrix, Rotation
 from pqk.simulate.limits import Limits
 
 DROPPED_BELOW = 1e-8
@@ -149,7 +150,7 @@ def _segments(gates: Iterator[LocalGate]) -> Iterator[list[LocalGate]]:
 
 @cache
 def _pauli_matrix(paulis: str) -> Matrix:
-    return reduce(np.kron, [PAULIS[pauli] for pauli in reversed(paulis)])
+    return np.asarray(Pauli(paulis[::-1]).to_matrix())
 
 
 def _block_matrix(block: Block, angles: Floats) -> Matrix:
@@ -162,7 +163,7 @@ def _block_matrix(block: Block, angles: Floats) -> Matrix:
         else:
             matrix = gate.matrix
             if len(matrix) < len(identity):
-                matrix = np.kron(PAULIS["I"], matrix)
+                matrix = np.kron(np.eye(2), matrix).astype(complex)
             if gate.qubits[0] != block.qubits[0]:
                 matrix = SWAP @ matrix @ SWAP
         product = matrix @ product

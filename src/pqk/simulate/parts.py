@@ -66,6 +66,8 @@ class Splitter:
         for column, observable in enumerate(observables):
             for qubit in observable.qubits:
                 self._columns_on[qubit].append(column)
+        # About what splitting a row takes: several indices for each node and edge of its graph.
+        self.row_bytes = 64 * (circuit.n_qubits + sum(len(q) - 1 for q in self._coupled_qubits))
         # The parts that suit every row.
         self.general = list(self._group(np.ones((1, len(couplings)), dtype=bool)))
 

@@ -19,14 +19,15 @@ from pqk.simulate.parts import Part, PartKey, Splitter
 from pqk.simulate.statevector import light_cones, statevector
 from pqk.simulate.sweep import sweep
 
+Engines = tuple[Engine, ...]
 # In rising order of what it costs to ask them.
-ENGINES: tuple[Engine, ...] = (statevector, free_fermions, light_cones, sweep)
+QUICK_ENGINES: Engines = (statevector, free_fermions)
+ENGINES: Engines = (*QUICK_ENGINES, light_cones, sweep)
 # Planning is Python, and often costs more than simulating: it stops once it cannot pay.
 PLANNING_SECONDS_A_GATE = 1e-5
 PLANNING_SECONDS_A_PART = 3e-4
 WORTH_DEDUPLICATING_SECONDS = 1e-6
 TOO_SMALL_TO_SPLIT = 6
-QUICK_TO_PRICE_QUBITS = 20
 WORTH_PRICING_SECONDS = 1.0
 MOST_REMEMBERED_GATES = 200_000
 
@@ -61,6 +62,7 @@ class Planner:
         self._splitter, self._limits = Splitter(circuit, observables), limits
         self._offers: dict[PartKey, _Offers] = {}
         self._remembered_gates = 0
+        self.row_bytes = self._splitter.row_bytes
         self._widest = max(len(self._splitter.qubits(key)) for key in self._splitter.general)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -77,17 +79,19 @@ class Planner:
             for key in own
         )
         # Rows that each have parts of their own may be cheaper to simulate unsplit than to plan.
-        if self._widest <= QUICK_TO_PRICE_QUBITS or planning > WORTH_PRICING_SECONDS:
-            whole = self._assign(general, angles)
-            if all(a.exact for a in whole) and sum(a.seconds for a in whole) < planning:
-                return whole
+        engines = ENGINES if planning > WORTH_PRICING_SECONDS else QUICK_ENGINES
+        whole = self._assign(general, angles, engines)
+        if all(a.exact for a in whole) and sum(a.seconds for a in whole) < planning:
+            return whole
         return self._assign(own, angles)
 
-    def _assign(self, groups: dict[PartKey, Indices], angles: Floats) -> list[Assignment]:
+    def _assign(
+        self, groups: dict[PartKey, Indices], angles: Floats, engines: Engines = ENGINES
+    ) -> list[Assignment]:
         return [
             assignment
             for key, rows in groups.items()
-            for assignment in self._offers_for(key).assign(angles, rows)
+            for assignment in self._offers_for(key).assign(angles, rows, engines)
         ]
 
     def _offers_for(self, key: PartKey) -> "_Offers":
@@ -108,14 +112,14 @@ class _Offers:
         self.part, self._limits = part, limits
         self._methods: dict[Engine, Method | None] = {}
 
-    def assign(self, all_angles: Floats, rows: Indices) -> Iterator[Assignment]:
+    def assign(self, all_angles: Floats, rows: Indices, engines: Engines) -> Iterator[Assignment]:
         first = copies = np.arange(len(rows))
-        simplest = self._method(ENGINES[0])
+        simplest = self._method(statevector)
         # The backend has already dropped repeats of whole rows.
         is_whole = len(self.part.slots) == all_angles.shape[1]
         if not is_whole and (simplest is None or simplest.seconds > WORTH_DEDUPLICATING_SECONDS):
             first, copies = distinct_rows(self.part.angles(all_angles, rows))
-        for method, chosen in self._choose(all_angles, rows[first]):
+        for method, chosen in self._choose(all_angles, rows[first], engines):
             if chosen.all():
                 yield Assignment(self.part, method, rows, rows[first], copies)
             else:
@@ -123,11 +127,11 @@ class _Offers:
                 places = (np.cumsum(chosen) - 1)[copies[served]]
                 yield Assignment(self.part, method, rows[served], rows[first[chosen]], places)
 
-    def _choose(self, all_angles: Floats, rows: Indices) -> list[Share]:
+    def _choose(self, all_angles: Floats, rows: Indices, engines: Engines) -> list[Share]:
         """Ask the engines in turn, until the rows would cost less than asking another."""
         asking = PLANNING_SECONDS_A_PART + PLANNING_SECONDS_A_GATE * len(self.part.circuit.gates)
         methods = []
-        for engine in ENGINES:
+        for engine in engines:
             if method := self._method(engine):
                 methods.append(method)
                 if method.seconds * len(rows) < asking:
