@@ -60,9 +60,11 @@ def test_mitigation_lowers_the_error_on_a_fake_device():
     encoding, rows = encode(HeisenbergMap(2), 2), ROWS[:2, :2]
     settings = {"device": "fake_manila", "shots": 8000}
     raw = project(encoding, rows, **settings).values
-    mitigated = project(encoding, rows, mitigation=Mitigation(randomizations=8), **settings).values
+    mitigated = project(encoding, rows, mitigation=Mitigation(randomizations=8), **settings)
     expected = exact(rows, encoding)
-    assert rms(mitigated - expected) < 0.6 * rms(raw - expected)
+    assert rms(mitigated.values - expected) < 0.6 * rms(raw - expected)
+    at_1, at_3, at_5 = (rms(mitigated.factor_values[..., n] - expected) for n in range(3))
+    assert rms(mitigated.values - expected) < at_1 < at_3 < at_5
 
 
 def test_a_large_device_is_simulated_on_the_qubits_in_use():

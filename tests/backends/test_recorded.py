@@ -85,6 +85,18 @@ def test_files_of_every_kind_in_either_order(tmp_path):
         np.testing.assert_array_equal(project([4, 0, 2], settings), VALUES[[4, 0, 2]])
 
 
+def test_projections_that_pqk_wrote_are_found_by_their_row_column(tmp_path):
+    ids, settings = [3, 1, 4, 0, 1], {"files": (str(tmp_path / "projections.parquet"),)}
+    table = pd.DataFrame(VALUES, columns=NAMES).assign(row=ids)
+    table.assign(part=["train"] * 3 + ["test", "extra"]).to_parquet(settings["files"][0])
+    np.testing.assert_array_equal(project([0, 1, 3], settings), VALUES[[3, 1, 0]])
+    with pytest.raises(PQKError, match="row 2 is not among them"):
+        project([2], settings)
+    table.to_parquet(settings["files"][0])
+    with pytest.raises(PQKError, match="number once"):
+        project([0], settings)
+
+
 def test_a_file_may_hold_some_blocks_only(tmp_path):
     np.save(tmp_path / "zx.npy", VALUES[:, [4, 5, 0, 1]])
     settings = {"files": (str(tmp_path / "zx.npy"),), "paulis": "ZX", "table_digest": "table"}

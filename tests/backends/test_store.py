@@ -63,7 +63,7 @@ def test_each_cell_comes_from_the_first_record_that_holds_it(asked, parts):
         [next((n for n, p in enumerate(parts) if r in p[0] and c in p[1]), np.nan) for c in NAMES]
         for r in asked
     ]
-    np.testing.assert_array_equal(request.fill(records).values[request.inverse], expected)
+    np.testing.assert_array_equal(request.fill(records).estimates.values[request.inverse], expected)
 
 
 def test_a_slow_row_is_simulated_once(tmp_path):

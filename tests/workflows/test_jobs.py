@@ -1,10 +1,7 @@
-import os
 import re
-import subprocess
 
 import pandas as pd
 import pytest
-from mlflow import MlflowClient
 
 from pqk import PQKError
 from pqk.backends.ibm.journal import Journal
@@ -13,6 +10,7 @@ from pqk.workflows.jobs import cancel_jobs, list_jobs
 from tests.backends.ibm import lab
 from tests.backends.ibm.fixtures import clock, ibm, store
 from tests.backends.ibm.standin import TOKEN
+from tests.commands import as_typed, client_of, shell
 
 __all__ = ["clock", "ibm", "store"]
 
@@ -67,24 +65,25 @@ def test_the_command_line_from_plan_to_collection(ibm, tmp_path, pqk_command):
     ]
 
     def pqk(*words):
-        # The home folder is searched for the token too.
-        environment = os.environ | {"HOME": str(tmp_path), "COLUMNS": "200"}
-        done = subprocess.run(
-            [*pqk_command, *words], cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        shown = done.stdout + done.stderr
-        assert done.returncode == 0 and TOKEN not in shown and "Warning" not in shown, shown
+        outcome = as_typed(tmp_path, *words, COLUMNS="200")
+        shown = outcome.out + outcome.err
+        assert outcome.status == 0 and TOKEN not in shown, shown
         return shown
 
     ibm.paused = True
     assert "24 to submit" in pqk(*command) and not ibm.jobs
-    assert "Submitted job job1" in pqk(*command, "backend.max_qpu_minutes=1")
+    # In a process of its own, where the libraries' logs and warnings would show.
+    paying = shell(
+        tmp_path, *pqk_command, *command, "backend.max_qpu_minutes=1", HOME=str(tmp_path)
+    )
+    shown = paying.stdout + paying.stderr
+    assert "Submitted job job1" in shown and not re.search(f"(?i)warning|{TOKEN}", shown)
     assert re.search(r"job1 +queued +ibm_line +24", pqk("jobs"))
     ibm.paused = False
     pqk(*command)
     assert list(ibm.payments().values()) == [1] * 3 * 24
 
-    tracking = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
+    tracking = client_of(tmp_path)
     experiments = [experiment.experiment_id for experiment in tracking.search_experiments()]
     _, submitting, collecting = tracking.search_runs(experiments, order_by=["start_time"])
     for run in submitting, collecting:

@@ -1,5 +1,6 @@
 """A circuit transpiled for a device, once, with its features still as parameters."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -142,4 +143,5 @@ def fake_device(name: str) -> BackendV2:
         raise PQKError(
             f"There is no fake device {name!r}.{suggestion(name, kinds) or ' Try fake_fez.'}"
         )
-    return kinds[name]()
+    with warnings.catch_warnings(action="ignore"):
+        return kinds[name]()

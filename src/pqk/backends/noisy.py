@@ -61,9 +61,11 @@ class NoisyRunner:
                 result = executor.run(template.program(row[None])).result()
                 results.append(read_estimates(result, settings.mitigation))
                 advance(1)
-        values = np.vstack([estimates.values for estimates in results])
-        errors = np.vstack([np.asarray(estimates.errors) for estimates in results])
-        return Projections(values[inverse], errors[inverse], settings.provenance(plan))
+        parts = [estimates.arrays for estimates in results]
+        stacked = Estimates(
+            **{name: np.vstack([part[name] for part in parts]) for name in parts[0]}
+        )
+        return stacked.take(inverse).projections(settings.provenance(plan))
 
     @cached_property
     def _device(self) -> tuple[Compiled, NoiseModel]:

@@ -18,6 +18,7 @@ from pqk.circuits.observables import Observables
 from pqk.data.cart import MOTIF_IDS, Cart
 from pqk.data.fetch import MOTIF_COLUMNS, fetch
 from pqk.errors import PQKError
+from pqk.events import Note, emit
 
 QubitOrder = Literal["ascending", "descending"]
 
@@ -31,9 +32,9 @@ CART_REPS = 24
 class RecordedBackend:
     """Answers from `files`, or with none given from IBM's CAR T-cell recording.
 
-    The files, one after the other, hold a line for each row of the unfiltered table. Unless they
-    name their columns (X0, X1, ...), they hold a block for each of `paulis`, with its qubits in
-    `qubit_order`. With `table_digest`, any other table is refused.
+    The files, one after the other, hold a line for each row of the unfiltered table, or give its
+    id in a column `row`. Unless they name their columns (X0, X1, ...), they hold a block for each
+    of `paulis`, with its qubits in `qubit_order`. With `table_digest`, any other table is refused.
     """
 
     name: ClassVar[str] = "recorded"
@@ -80,10 +81,10 @@ class RecordedPlan:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """`values[i]` belongs to the table's row i, which entered the circuit as `inputs[i]`."""
+    """`values` is indexed by row id. Where known, row i entered the circuit as `inputs[i]`."""
 
     source: str
-    values: Floats
+    values: pd.DataFrame
     table_digest: str | None
     inputs: Floats | None = None
 
@@ -93,14 +94,21 @@ class Recording:
 
     def project(self, rows: Floats, origin: RowOrigin | None = None) -> Projections:
         origin = self._checked(rows, origin)
+        plan = RecordedPlan(self.source, len(rows), len(self.values))
+        if self.table_digest is None:
+            emit(
+                Note(
+                    f"{plan} To refuse other tables, set backend.table_digest={origin.table_digest}"
+                )
+            )
         provenance = {
             "backend": RecordedBackend.name,
             "exact": False,
             "source": self.source,
             "table_digest": origin.table_digest,
-            "plan": RecordedPlan(self.source, len(rows), len(self.values)).as_dict(),
+            "plan": plan.as_dict(),
         }
-        return Projections(self.values[origin.ids], provenance=provenance)
+        return Projections(self.values.loc[origin.ids].to_numpy(copy=True), provenance=provenance)
 
     def _checked(self, rows: Floats, origin: RowOrigin | None) -> RowOrigin:
         if origin is None or len(origin.ids) != len(rows):
@@ -114,10 +122,10 @@ class Recording:
                 f"{self.table_digest}, not {origin.table_digest}. Use that table, name this "
                 "one's projections in backend.files, or choose another backend."
             )
-        if np.min(origin.ids) < 0 or np.max(origin.ids) >= len(self.values):
+        if len(absent := np.setdiff1d(origin.ids, self.values.index)):
             raise PQKError(
-                f"The recording ({self.source}) has {len(self.values)} rows, but the table has "
-                f"at least {np.max(origin.ids) + 1}. Give every row, the training file first."
+                f"The recording ({self.source}) has {len(self.values)} rows, and the table's row "
+                f"{absent[0]} is not among them. Give every row, the training file first."
             )
         if self.inputs is not None and not np.allclose(rows, self.inputs[origin.ids], 0, 1e-8):
             raise _not_measured_so("rows")
@@ -148,9 +156,19 @@ def _column_names(paulis: str, n_qubits: int, order: QubitOrder) -> list[str]:
     return [f"{pauli}{qubit}" for pauli in paulis for qubit in qubits]
 
 
-def _read_all(paths: list[Path], names: list[str], observables: Observables) -> Floats:
+def _read_all(paths: list[Path], names: list[str], observables: Observables) -> pd.DataFrame:
     wanted = [observable.name for observable in observables]
-    return np.vstack([_select(path, _read(path, names), wanted) for path in paths])
+    parts: list[pd.DataFrame] = []
+    for path in paths:
+        table = _read(path, names)
+        # What pqk itself writes is in the order of its split, and may end in rows of no table.
+        table = table[table["part"] != "extra"] if "part" in table else table
+        ids = table["row"] if "row" in table else sum(map(len, parts)) + np.arange(len(table))
+        parts.append(pd.DataFrame(_select(path, table, wanted), index=ids))
+    values = pd.concat(parts)
+    if not values.index.is_unique or not pd.api.types.is_integer_dtype(values.index):
+        raise PQKError("A recording's column `row` must hold each table row's number once, from 0.")
+    return values
 
 
 def _read(path: Path, names: list[str]) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from pqk.arrays import Floats, Indices
 from pqk.backends.files import format_folder, read_sealed, write_sealed
 from pqk.backends.keys import content_key, row_keys
+from pqk.backends.protocol import Projections
 
 Kind = Literal["measured", "simulated"]
 Mask = NDArray[np.bool_]
@@ -36,6 +37,16 @@ class Estimates:
     errors: Floats | None = None
     factor_values: Floats | None = None
     factor_errors: Floats | None = None
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    def take(self, rows: Indices) -> "Estimates":
+        return Estimates(**{name: array[rows] for name, array in self.arrays.items()})
+
+    def projections(self, provenance: Mapping[str, Any]) -> Projections:
+        return Projections(self.values, self.errors, provenance, self.factor_values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +119,7 @@ class Request:
 
     def fill(self, records: Iterable[Record]) -> "Filled":
         """Take each cell from the first record that holds it."""
-        values, errors = np.full(self.shape, np.nan), np.full(self.shape, np.nan)
+        grids = {"values": np.full(self.shape, np.nan)}
         have = np.zeros(self.shape, dtype=bool)
         used = []
         for record in records:
@@ -119,16 +130,18 @@ class Request:
                 continue
             used.append(record)
             have[target] = True
-            for grid, given in (values, record.estimates.values), (errors, record.estimates.errors):
-                if given is not None:
-                    grid[target] = np.where(new, given[source], grid[target])
-        return Filled(values, None if np.isnan(errors).all() else errors, have, tuple(used))
+            for name, given in record.estimates.arrays.items():
+                if name not in grids:
+                    grids[name] = np.full(self.shape + given.shape[2:], np.nan)
+                block = grids[name][target]
+                block[new] = given[source][new]
+                grids[name][target] = block
+        return Filled(Estimates(**grids), have, tuple(used))
 
 
 @dataclass(frozen=True, eq=False)
 class Filled:
-    values: Floats
-    errors: Floats | None
+    estimates: Estimates
     have: Mask
     records: tuple[Record, ...]
 
@@ -147,11 +160,10 @@ def _to_parquet(record: Record) -> bytes:
         "device": pa.repeat(pa.scalar(record.device, pa.string()), count),
         "layout": pa.repeat(pa.scalar(record.layout, pa.list_(pa.int32())), count),
     }
-    for name in _ARRAYS:
-        if (array := getattr(record.estimates, name)) is not None:
-            columns[name] = pa.array(array.ravel())
-            for size in reversed(array.shape[1:]):
-                columns[name] = pa.FixedSizeListArray.from_arrays(columns[name], size)
+    for name, array in record.estimates.arrays.items():
+        columns[name] = pa.array(array.ravel())
+        for size in reversed(array.shape[1:]):
+            columns[name] = pa.FixedSizeListArray.from_arrays(columns[name], size)
     header = {"observables": list(record.observables), "details": dict(record.details)}
     sink = pa.BufferOutputStream()
     table = pa.table(columns, metadata={"pqk": json.dumps(header, sort_keys=True)})

@@ -1,6 +1,6 @@
 """Keeping slow simulations in the store, so that each is computed once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pqk.arrays import Floats
+from pqk.backends.compiled import check_rows
 from pqk.backends.exact import ExactBackend
 from pqk.backends.files import DEFAULT_STORE, StoreWriteError, format_folder
 from pqk.backends.keys import circuit_key, content_key, row_keys
@@ -68,27 +69,23 @@ class StoredRunner:
 
     def project(self, rows: Floats, origin: RowOrigin | None = None) -> Projections:
         if not (records := self._records()):
-            return self._simulate(rows, lambda: row_keys(rows, ROW_DECIMALS))
+            return self._simulate(rows)
         request = Request(rows, self.observables, ROW_DECIMALS)
         filled = request.fill(records)
-        missing = ~filled.have.all(axis=1)
-        if missing.all():
-            return self._simulate(rows, lambda: [request.keys[row] for row in request.inverse])
-        provenances = [record.details for record in filled.records]
-        if missing.any():
-            keys = [request.keys[row] for row in np.flatnonzero(missing)]
-            fresh = self._simulate(request.rows[missing], lambda: keys)
-            provenances.insert(0, fresh.provenance)
-            filled.values[missing] = fresh.values
-            if filled.errors is not None:
-                filled.errors[missing] = fresh.errors
+        missing = np.flatnonzero(~filled.have.all(axis=1))
+        if len(missing) == len(request.keys):
+            return self._simulate(rows)
+        if len(missing):
+            # An error about a row must give its number among all the rows.
+            check_rows(self.encoding, rows)
+            fresh = self._simulate(request.rows[missing])
+            keys = [request.keys[row] for row in missing]
+            filled = request.fill([self._record(keys, fresh), *filled.records])
         # The least exact part speaks for the whole.
+        provenances = [record.details for record in filled.records]
         provenance = max(provenances, key=lambda part: part.get("error_bound") or 0)
-        return Projections(
-            filled.values[request.inverse],
-            None if filled.errors is None else filled.errors[request.inverse],
-            {**provenance, "stored_rows": int(np.count_nonzero(~missing))},
-        )
+        stored_rows = {"stored_rows": len(request.keys) - len(missing)}
+        return filled.estimates.take(request.inverse).projections({**provenance, **stored_rows})
 
     @cached_property
     def _shelf(self) -> Shelf:
@@ -106,17 +103,18 @@ class StoredRunner:
                 path.unlink()
         return records
 
-    def _simulate(self, rows: Floats, keys: Callable[[], list[str]]) -> Projections:
+    def _simulate(self, rows: Floats) -> Projections:
         start = perf_counter()
         result = self.runner.project(rows)
         if perf_counter() - start >= self.slow_seconds:
-            place_of = {key: place for place, key in enumerate(keys())}
-            places = list(place_of.values())
-            errors = None if result.errors is None else result.errors[places]
-            estimates = Estimates(result.values[places], errors)
-            record = Record(list(place_of), self.observables, estimates, details=result.provenance)
             try:
-                self._shelf.add(record)
+                self._shelf.add(self._record(row_keys(rows, ROW_DECIMALS), result))
             except StoreWriteError as error:
                 emit(Note(f"The projections were not kept in {self.store}: {error.__cause__}"))
         return result
+
+    def _record(self, keys: list[str], result: Projections) -> Record:
+        place_of = {key: place for place, key in enumerate(keys)}
+        estimates = Estimates(result.values, result.errors, result.factor_values)
+        distinct = estimates.take(np.array(list(place_of.values())))
+        return Record(list(place_of), self.observables, distinct, details=result.provenance)

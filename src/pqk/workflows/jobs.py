@@ -20,7 +20,7 @@ def list_jobs(store: Path) -> None:
     if not entries:
         console.print(f"No hardware jobs have been sent from {store}.", soft_wrap=True)
         return
-    if any(entry.is_open for entry in entries):
+    if not all(entry.is_settled for entry in entries):
         from pqk.backends.ibm.control import look_up
 
         try:

@@ -13,7 +13,7 @@ from qiskit.quantum_info import Pauli, Statevector
 from requests.adapters import HTTPAdapter
 
 from pqk.backends import IBMBackend
-from pqk.backends.ibm import clock, packing
+from pqk.backends.ibm import advice, clock, packing
 from pqk.backends.mitigation import Mitigation
 from pqk.circuits import ChebyshevMap
 from pqk.circuits.encoding import encode
@@ -114,6 +114,8 @@ def measure(environment, store, rows, die_at=None, by=signal.SIGKILL, **settings
     with (
         Clock().installed(),
         rows_per_job(2),
+        # Each new process would load the simulator's compiled code for the plan's advice.
+        patch.object(advice, "MOST_ROWS", 0),
         patch.object(Path, "replace", replace),
         patch.object(HTTPAdapter, "send", send),
     ):

@@ -110,7 +110,7 @@ class StandIn:
     """Queued jobs finish when the jobs are next listed, unless `paused`.
 
     `queues` holds the devices on offer. `faults` answer the next submissions, `fates` end the next
-    jobs in place of success, and `outages` maps a pattern of paths to the status that they answer with.
+    jobs in place of success, and `outages` maps a pattern of paths to the status they get.
     """
 
     def __init__(self):

@@ -81,6 +81,8 @@ def test_values_match_exact_ones_under_a_routed_layout(ibm, store, events):
     per_factor = np.array([np.stack(row) for row in table["factor_values"]])
     np.testing.assert_allclose(per_factor, np.stack([expected] * 3, axis=-1), atol=0.08)
 
+    np.testing.assert_array_equal(projections.factor_values, per_factor)
+
     files = {event.path: event.content for event in events if isinstance(event, Artifact)}
     (transpiled,) = qpy.load(BytesIO(files["hardware/transpiled.qpy"]))
     assert transpiled.layout.final_index_layout() != [4, 0, 2]

@@ -245,10 +245,24 @@ def test_another_machine_finds_the_jobs_and_sends_only_the_rest(ibm, store, tmp_
     assert {job.request["backend"] for job in ibm.jobs.values()} == {"ibm_line"}
 
 
-def test_jobs_in_an_instance_that_is_out_of_sight_are_not_given_up(ibm, store):
+def test_a_job_that_was_given_up_is_used_if_it_comes_back(ibm, store):
+    leave(ibm, store)
+    ibm.paused, ibm.jobs["job1"].hidden = False, True
+    with pytest.raises(NotMeasuredYet, match="max_qpu_minutes"):
+        project(store, FOUR, limit=None)
+    ibm.jobs["job1"].hidden = False
+    assert_paid_once(ibm, project(store, FOUR), FOUR)
+
+
+@pytest.mark.parametrize("state", ["queued", "done"])
+def test_jobs_in_an_instance_that_is_out_of_sight_are_not_given_up(ibm, store, state):
     leave(ibm, store)
     journal = Journal(store)
-    journal.save(journal.entries()[0], instance="crn:v1:bluemix:public:quantum-computing:eu-de:b::")
+    journal.save(
+        journal.entries()[0],
+        state=state,
+        instance="crn:v1:bluemix:public:quantum-computing:eu-de:b::",
+    )
     with pytest.raises(PQKError, match="account that sent them"):
         project(store, FOUR)
     assert len(ibm.jobs) == 2

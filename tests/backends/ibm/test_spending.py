@@ -84,6 +84,18 @@ def test_new_rows_need_a_limit_for_themselves_alone(ibm, store):
     assert_paid_once(ibm, project(store, ROWS[:6], ONE_JOB), ROWS[:6])
 
 
+def test_a_twin_does_not_use_up_the_limit(ibm, store, clock):
+    def twin_then_run():
+        if len(ibm.jobs) == 2:
+            ibm.add(ibm.jobs["job1"].request)
+        else:
+            ibm.paused = False
+
+    ibm.paused, clock.on_sleep = True, twin_then_run
+    assert_paid_once(ibm, project(store, ROWS[:4], TWO_JOBS), ROWS[:4])
+    assert ibm.jobs["job3"].status == "Cancelled"
+
+
 def test_queued_jobs_are_withdrawn_when_real_usage_overtakes_the_limit(ibm, store, clock):
     ibm.paused = True
     clock.on_sleep = lambda: ibm.jobs["job1"].end("Completed", 6)

@@ -1,7 +1,7 @@
 """Every call to IBM's service, with its errors worded for the user and free of tokens."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -109,7 +109,7 @@ class Client:
             if device.is_mock or device.configuration().simulator:
                 raise PQKError(f"{device.name} is not quantum hardware. Choose another device.")
             _ = device.target  # Downloads the calibration, where a failure is worded.
-            instance = self._service.active_instance()
+            instance = device._instance
             session = self._service._get_api_client(instance)._session
             session.mount(f"{session.base_url}/jobs", HTTPAdapter(max_retries=RETRY))
             return device, instance
@@ -134,8 +134,8 @@ class Client:
             usage = self._service.usage()
         return 0 if usage.get("usage_limit_reached") else usage.get("usage_remaining_seconds", inf)
 
-    def find(self, tag: str, instances: Iterable[str]) -> list[RuntimeJobV2]:
-        """Every job with this tag, in the account's instances and in those named."""
+    def find(self, tag: str, instances: Collection[str]) -> list[RuntimeJobV2]:
+        """Every job with this tag in the named instances, and in the account's others."""
         jobs = []
         for instance in dict.fromkeys([*self._instances, *instances]):
             if instance not in self._plans:
@@ -143,15 +143,21 @@ class Client:
                     f"Jobs were sent to the instance {instance}, which these credentials cannot "
                     "see. Continue with the account that sent them."
                 )
-            with self.calling("list the jobs"):
-                # Oldest first, so that a job that arrives meanwhile does not shift the pages.
-                jobs += self._service.jobs(
-                    None, instance=instance, job_tags=[tag], descending=False
-                )
-                # Without a limit, a connection that died with a closed laptop is awaited for ever.
-                session = self._service._get_api_client(instance)._session
-                session._timeout = CONNECT_AND_READ_SECONDS
+            try:
+                jobs += self._tagged(tag, instance)
+            except ServiceError as error:
+                # An account may show instances that this user has no right to use.
+                if error.status != 403 or instance in instances or len(self._instances) == 1:
+                    raise
         return jobs
+
+    def _tagged(self, tag: str, instance: str) -> list[RuntimeJobV2]:
+        with self.calling("list the jobs"):
+            self._service._get_or_create_cloud_client(instance)
+            # Without a limit, a connection that died with a closed laptop is awaited for ever.
+            self._service._get_api_client(instance)._session._timeout = CONNECT_AND_READ_SECONDS
+            # Oldest first, so that a job that arrives meanwhile does not shift the pages.
+            return self._service.jobs(None, instance=instance, job_tags=[tag], descending=False)
 
     def job(self, job_id: str) -> RuntimeJobV2 | None:
         with self.calling(f"find job {job_id}"):

@@ -23,7 +23,7 @@ class LiveJob:
 
 
 def look_up(entries: Sequence[Entry]) -> list[LiveJob]:
-    """IBM is asked about open entries only. A submission may turn out to have made several jobs."""
+    """Ask IBM about unsettled entries. A submission may turn out to have made several jobs."""
     connect = cache(Client)
     known = {entry.job_id for entry in entries}
 
@@ -44,7 +44,7 @@ def look_up(entries: Sequence[Entry]) -> list[LiveJob]:
         return [_asked(client, entry, job) for job in jobs] or [LiveJob(entry)]
 
     return [
-        job for entry in entries for job in (live(entry) if entry.is_open else [LiveJob(entry)])
+        job for entry in entries for job in ([LiveJob(entry)] if entry.is_settled else live(entry))
     ]
 
 

@@ -22,7 +22,7 @@ State = Literal[
     "cancelled",
     "withdrawn",  # Cancelled by pqk itself, as a twin or to keep within the limit.
     "refused",  # IBM said no.
-    "lost",  # It never arrived.
+    "lost",  # It never arrived, or IBM no longer has it.
 ]
 OPEN: tuple[State, ...] = ("sending", "queued", "running")
 
@@ -66,9 +66,16 @@ class Entry:
         return self.state in OPEN
 
     @property
+    def is_settled(self) -> bool:
+        """Whether IBM has nothing more to say about its state or its usage."""
+        return not self.is_open and self.usage is not None
+
+    @property
     def cost(self) -> float:
         """What IBM charged, or until that is known, what was estimated."""
-        return self.estimate if self.usage is None else self.usage
+        if self.usage is not None:
+            return self.usage
+        return 0 if self.state == "withdrawn" else self.estimate
 
     @property
     def tags(self) -> list[str]:

@@ -78,6 +78,4 @@ def _report(measurement: Measurement, survey: Survey, reporter: Reporter) -> Pro
         "series": measurement.series.key,
         "plan": plan.as_dict(),
     }
-    inverse = measurement.request.inverse
-    errors = None if filled.errors is None else filled.errors[inverse]
-    return Projections(filled.values[inverse], errors, provenance)
+    return filled.estimates.take(measurement.request.inverse).projections(provenance)

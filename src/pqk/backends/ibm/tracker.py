@@ -44,9 +44,10 @@ class Tracker:
         records, _ = self.shelf.read()
         stored = {record.job_id for record in records}
         entries = self.entries()
-        instances = [entry.instance for entry in entries if entry.is_open]
+        wanted = [e for e in entries if e.is_open or (e.state == "done" and e.job_id not in stored)]
+        instances = {entry.instance for entry in wanted}
         self._jobs = {j.job_id(): j for j in self.client.find(series_tag(self.series), instances)}
-        known = stored | {entry.job_id for entry in entries}
+        known = stored | {entry.job_id for entry in entries if entry.state != "lost"}
         for job_id, job in self._jobs.items():
             if job_id not in known:
                 self._adopt(job)
@@ -74,14 +75,15 @@ class Tracker:
             if entry is None or (entry.series, entry.ticket) != (self.series, ticket):
                 self.reporter.note(f"Job {job_id} has this circuit's tag but cannot be used.")
                 return
-        name = entry.ticket if entry.job_id is None else f"{entry.ticket}-{content_key(job_id)[:8]}"
+        is_twin = entry.job_id not in (None, job_id)
+        name = f"{entry.ticket}-{content_key(job_id)[:8]}" if is_twin else entry.ticket
         self.journal.save(
             entry, ticket=name, job_id=job_id, state="queued", usage=None, missing_since=None
         )
 
     def _follow(self, entry: Entry, is_stored: bool) -> Entry:
         uncollected = entry.state == "done" and not is_stored
-        if not (entry.is_open or uncollected or entry.usage is None):
+        if entry.is_settled and not uncollected:
             return entry
         job = self._job(entry)
         if job is None:
@@ -102,7 +104,7 @@ class Tracker:
 
     def _miss(self, entry: Entry, uncollected: bool) -> Entry:
         """Give a job up, but only when it has had time to show up."""
-        gone = {"state": "failed", "reason": "IBM no longer has it", "usage": entry.cost}
+        gone = {"state": "lost", "reason": "IBM no longer has it", "usage": entry.cost}
         if not entry.is_open:
             return self.journal.save(entry, **(gone if uncollected else {"usage": entry.cost}))
         if entry.missing_since is None:
@@ -171,6 +173,10 @@ class Tracker:
                 details,
             )
         )
-        with self.client.calling(f"read the calibration of job {entry.job_id}"):
-            properties = job.properties()
-        self.reporter.calibration(properties)
+        try:
+            with self.client.calling(f"read the calibration of job {entry.job_id}", ""):
+                properties = job.properties()
+        except ServiceError as error:
+            emit(Note(f"{error}Its results are stored."))
+        else:
+            self.reporter.calibration(properties)
