@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from pqk.analysis.plain import plain
 from pqk.arrays import Floats
+from pqk.backends.collapse import Collapse, find_collapse
 from pqk.backends.exact import ExactBackend
 from pqk.circuits.observables import Observables
 from pqk.errors import TooCostlyError
@@ -44,7 +45,8 @@ class Audit:
     """Keys of `by_pauli` are blocks such as "Z" or "ZZ"; those of `by_feature` are such as "Z3".
 
     `outside_bloch_ball` counts, of `states` (rows times qubits), those longer than 1.
-    `zero_in_theory` names the features that are exactly 0 on every row.
+    `zero_in_theory` names the features that are exactly 0 on every row. `collapse` is that of the
+    exact projections, which noise hides in the measured ones.
     """
 
     measured: Floats
@@ -60,6 +62,7 @@ class Audit:
     zero_in_theory: tuple[str, ...]
     rms_of_zeros: float | None
     scores: RetrainedScores | None = None
+    collapse: Collapse | None = None
 
     def as_dict(self) -> dict[str, Any]:
         bulky = ("measured", "exact", "observables", "by_feature")
@@ -85,7 +88,7 @@ def audit_study(study: Study) -> Audit | None:
         ideal.scores["score"],
     )
     audit = audit_projections(study.projections.values, exact, study.projector.observables_)
-    return replace(audit, scores=scores)
+    return replace(audit, scores=scores, collapse=find_collapse(rows, exact))
 
 
 def is_exact(projector: QuantumProjector) -> bool:

@@ -17,8 +17,6 @@ from pqk.backends.collapse import TOLERANCE
 from pqk.learn.study import Contender, Study
 
 MOST_ROWS = 700
-# Where the quantum s is read as "well below" the classical one.
-CLEARLY_SIMPLER = 0.8
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,8 @@ class KernelView:
 
 @dataclass(frozen=True)
 class Explained:
+    """Several figures in `value` are parted by semicolons."""
+
     name: str
     value: str
     sentence: str
@@ -85,10 +85,8 @@ class Diagnostics:
         )
 
     def explained(self) -> tuple[Explained, ...]:
-        """Pairs of values give the quantum one first."""
         paper, tutorial, rows = self.paper, self.tutorial, len(self.positions)
         quantum, classical = self.quantum, self.classical
-        simpler = paper.s_quantum < CLEARLY_SIMPLER * paper.s_classical
         return (
             Explained(
                 "Geometric difference g",
@@ -99,14 +97,14 @@ class Diagnostics:
             ),
             Explained(
                 "Model complexity s",
-                f"{paper.s_quantum:.4f} / {paper.s_classical:.4f}",
+                _both(paper.s_quantum, paper.s_classical, 4),
                 "The labels favour the quantum kernel only if its s is well below the classical "
-                f"one, and here it {'is' if simpler else 'is not'}.",
+                "one; each s is taken at its own model's C, so a different C alone can move it.",
             ),
             Explained(
-                "g and s as in IBM's tutorial",
-                f"g {tutorial.g:.4f}; s {tutorial.s_quantum:.4f} / {tutorial.s_classical:.4f}",
-                "The tutorial takes the largest row sum for the norm and each model's own "
+                "Tutorial's g and s",
+                f"g {tutorial.g:.4f}; {_both(tutorial.s_quantum, tutorial.s_classical, 4)}",
+                "IBM's tutorial takes the largest row sum for the norm and each model's own "
                 "predictions for the labels; use these only to compare with its figures.",
             ),
             Explained(
@@ -116,19 +114,19 @@ class Diagnostics:
             ),
             Explained(
                 "Kernel-target alignment",
-                f"{quantum.alignment:.3f} / {classical.alignment:.3f}",
+                _both(quantum.alignment, classical.alignment, 3),
                 "This is 1 when the centred kernel calls rows alike exactly where their targets "
                 "are alike, and 0 when it is unrelated to them.",
             ),
             Explained(
                 "Effective rank",
-                f"{quantum.spectrum.effective_rank:.1f} / {classical.spectrum.effective_rank:.1f}",
+                _both(quantum.spectrum.effective_rank, classical.spectrum.effective_rank, 1),
                 "The spectrum spreads over this many directions: near 1 the kernel is almost "
                 f"constant, and near {rows:,} it sees every row as unrelated to the others.",
             ),
             Explained(
-                "Spread / shot noise",
-                f"{self.concentration.spread:.2g} / {self.concentration.noise:.2g}",
+                "Concentration",
+                f"spread {self.concentration.spread:.2g}; noise {self.concentration.noise:.2g}",
                 str(self.concentration),
             ),
             Explained(
@@ -138,6 +136,10 @@ class Diagnostics:
                 "nothing, and on hardware it costs shots and adds noise.",
             ),
         )
+
+
+def _both(quantum: float, classical: float, decimals: int) -> str:
+    return f"quantum {quantum:z.{decimals}f}; classical {classical:z.{decimals}f}"
 
 
 def diagnose_kernels(study: Study, seed: int = 0) -> Diagnostics:

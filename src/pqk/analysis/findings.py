@@ -14,6 +14,7 @@ from pqk.analysis.learning_curves import LearningCurves, learning_curves
 from pqk.analysis.one_split import PairedTest, contenders, paired_tests, split_verdict
 from pqk.analysis.plain import plain
 from pqk.analysis.verdict import Verdict
+from pqk.backends.collapse import Collapse
 from pqk.events import progress
 from pqk.learn.study import Study
 
@@ -23,6 +24,7 @@ class Findings:
     """`intervals` are by model ("quantum", "classical", "unreduced"), then by score."""
 
     verdict: Verdict
+    collapse: Collapse | None
     tests: tuple[PairedTest, ...]
     intervals: Mapping[str, Mapping[str, Interval]]
     diagnostics: Diagnostics
@@ -44,16 +46,18 @@ class Findings:
 
 def diagnose(study: Study) -> Findings:
     test, seed = study.split.test, study.problem.seed
-    predictions = {name: model.predictions for name, model in contenders(study).items()}
-    outcomes = {name: row_outcomes(predictions[name], test) for name in ("quantum", "classical")}
+    models = contenders(study)
+    outcomes = {name: row_outcomes(model.predictions, test) for name, model in models.items()}
     audit = audit_study(study)
+    collapse = study.collapse or (None if audit is None else audit.collapse)
     # On matrices this small, BLAS's threads cost more than they save.
     with progress("Diagnosing the kernels"), threadpool_limits(1, "blas"):
         tests = paired_tests(study)
         return Findings(
-            verdict=split_verdict(study, tests),
+            verdict=split_verdict(tests, test, collapse),
+            collapse=collapse,
             tests=tests,
-            intervals={name: score_intervals(p, test, seed) for name, p in predictions.items()},
+            intervals={name: score_intervals(model, test, seed) for name, model in models.items()},
             diagnostics=diagnose_kernels(study, seed),
             audit=audit,
             breakdown=break_down(test, outcomes),

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array
+from scipy.stats import norm
 
 from pqk.analysis.verdict import ALPHA
 from pqk.arrays import Floats, Indices
 from pqk.data.dataset import Dataset
+from pqk.learn.study import Contender
 
 DRAWS = 2000
 # Groups are dealt into blocks, which are resampled, so that large test sets cost no more.
@@ -20,8 +22,15 @@ class Interval:
     high: float
 
 
-def score_intervals(predictions: np.ndarray, test: Dataset, seed: int = 0) -> dict[str, Interval]:
-    """Intervals for the scores that predictions alone give, named as in `score_predictions`."""
+def score_intervals(model: Contender, test: Dataset, seed: int = 0) -> dict[str, Interval]:
+    """Intervals for the usual scores, named as in `model.scores`."""
+    intervals = _bootstrap(model.predictions, test, seed)
+    if "auc" in model.scores and len(np.unique(test.target)) == 2:
+        intervals["auc"] = auc_interval(model.scores["auc"], test)
+    return intervals
+
+
+def _bootstrap(predictions: np.ndarray, test: Dataset, seed: int) -> dict[str, Interval]:
     rng = np.random.default_rng(seed)
     groups = np.unique(test.groups, return_inverse=True)[1]
     blocks = rng.permutation(groups.max() + 1)[groups] % MOST_BLOCKS
@@ -36,6 +45,19 @@ def score_intervals(predictions: np.ndarray, test: Dataset, seed: int = 0) -> di
     }
 
 
+def auc_interval(auc: float, test: Dataset) -> Interval:
+    """Every area from which `auc` is not significantly far, by Hanley and McNeil's variance.
+
+    This is for two classes. A group counts as one row.
+    """
+    m, n = (len(np.unique(test.groups[test.target == label])) for label in np.unique(test.target))
+    area = np.linspace(0, 1, 10_001)
+    shared = ((m + n) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
+    error = np.sqrt(area * (1 - area) * (1 + shared) / (m * n))
+    plausible = area[np.abs(area - auc) <= norm.isf(ALPHA / 2) * error + area[1] / 2]
+    return Interval(float(plausible[0]), float(plausible[-1]))
+
+
 def _regression_draws(
     predictions: Floats, target: Floats, blocks: Indices, weights: Floats
 ) -> dict[str, Floats]:
@@ -45,6 +67,9 @@ def _regression_draws(
     errors, centred = predictions - target, target - target.mean()
     squared = mean(errors**2)
     draws = {"rmse": np.sqrt(squared), "mae": mean(np.abs(errors))}
+    draws["neg_mean_squared_error"] = -squared
+    draws["neg_root_mean_squared_error"] = -draws["rmse"]
+    draws["neg_mean_absolute_error"] = -draws["mae"]
     variance = mean(centred**2) - mean(centred) ** 2
     return draws | ({"r2": 1 - squared / variance} if variance.min() > 0 else {})
 

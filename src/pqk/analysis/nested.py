@@ -19,7 +19,7 @@ from pqk.backends.exact import ExactBackend
 from pqk.circuits.unentangled import has_entanglers
 from pqk.data.dataset import Dataset, Split
 from pqk.data.splits import outer_folds
-from pqk.errors import PQKError
+from pqk.errors import NotMeasuredYet, PQKError
 from pqk.events import Note, emit, progress
 from pqk.learn.circuit_search import CircuitSearch
 from pqk.learn.study import Recipe, Study, pose_split, row_origin, train_study
@@ -27,6 +27,8 @@ from pqk.parallel import Item, Result, as_worker, spread, thread_count
 
 __all__ = ["Comparing", "Comparison", "compare"]
 
+# So that sampling does not leave a rare class too small for the folds.
+FEWEST_SAMPLED_A_CLASS = 20
 FROZEN_NOTE = (
     "These projections were made once, and no QPU time was spent. Preprocessing, which uses no "
     "labels, is therefore frozen as fitted on one split's training rows instead of refitted in "
@@ -50,16 +52,24 @@ def compare(
 
     backend = Remembering(exact_twin(recipe.projector).backend or ExactBackend())
     recipe = _with_backend(recipe, backend) if exact else _spending_nothing(recipe)
-    study = train_study(split or splits[0], recipe)
+    try:
+        study = train_study(split or splits[0], recipe)
+    except NotMeasuredYet as stop:
+        raise NotMeasuredYet(
+            "These rows are not all in the store, and pqk compare never spends QPU time. Measure "
+            "or collect them first, with pqk run or pqk project and the same settings."
+        ) from stop
     notes = tuple(_notes(study, len(rows), len(dataset)))
     for note in notes:
         emit(Note(note))
     findings = diagnose(study)
 
+    if len(rows) < len(dataset):
+        backend.memory.clear()  # Every fold would carry the whole table's projections along.
     frozen = None
     if not exact:
         values = pd.DataFrame(study.projections.values, index=study.origin.ids)
-        frozen = Frozen(study.preprocessor, values.loc[rows.table.index])
+        frozen = Frozen(study.preprocessor, values.loc[rows.table.index], findings.collapse)
     work = FoldWork(_with_backend(recipe, None), backend, frozen, settings.baseline_folds)
     outcomes = _run_folds(work, splits)
     return assemble(rows, splits, outcomes, settings, study, findings, notes)
@@ -72,7 +82,8 @@ def _rows_of(split: Split, dataset: Dataset) -> Dataset:
 def _sampled(dataset: Dataset, most_rows: int, seed: int) -> Dataset:
     if len(dataset) <= most_rows:
         return dataset
-    return dataset.take(np.sort(stratified_order(dataset, seed)[:most_rows]))
+    order = stratified_order(dataset, seed, FEWEST_SAMPLED_A_CLASS)
+    return dataset.take(np.sort(order[:most_rows]))
 
 
 def _check_tunable(splits: Sequence[Split], recipe: Recipe) -> None:
@@ -97,9 +108,18 @@ def _with_backend(recipe: Recipe, backend: Any) -> Recipe:
 def _spending_nothing(recipe: Recipe) -> Recipe:
     backend: Any = recipe.projector.backend
     if hasattr(backend, "max_qpu_minutes"):
-        backend = replace(backend, max_qpu_minutes=None)
-    # A circuit chosen with one split's labels would have seen the test rows of the other folds.
-    return replace(_with_backend(recipe, backend), circuit_search=CircuitSearch())
+        backend = replace(backend, max_qpu_minutes=None, wait=False)
+    # A circuit chosen or trained with one split's labels would have seen other folds' test rows.
+    search = recipe.circuit_search
+    if search.alignment.steps:
+        raise PQKError(
+            f"backend={backend.name} is projected once for all folds, so its weights cannot be "
+            "trained on labels. Set tuning.alignment.steps=0, or use backend=exact."
+        )
+    bandwidths, depths = search.bandwidth or (), search.depth or ()
+    is_choice = max(len(bandwidths), len(depths)) > 1
+    single = CircuitSearch() if is_choice else CircuitSearch(bandwidths, depths)
+    return replace(_with_backend(recipe, backend), circuit_search=single)
 
 
 def _notes(study: Study, rows: int, available: int) -> Iterator[str]:
@@ -111,7 +131,7 @@ def _notes(study: Study, rows: int, available: int) -> Iterator[str]:
             "at random, and only rows that have projections."
         )
     if not study.preprocessor.takes_new_rows:
-        yield "The embedding is fitted on each fold's test rows too, which may flatter its users."
+        yield "The embedding is fitted on test rows too, which may flatter the models that use it."
     if not has_entanglers(study.projector.encoding_.circuit):
         yield "The circuit has no entangling gates, so it is its own control and cannot beat it."
 
@@ -130,5 +150,7 @@ def _run_folds(work: FoldWork, splits: Sequence[Split]) -> list[Mapping[str, Out
 
 def _in_processes(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """On small tables, scikit-learn's trees spend their time in Python, where threads queue."""
-    pool = Parallel(thread_count(), backend="loky", return_as="generator", batch_size=1)
+    pool = Parallel(
+        thread_count(), backend="loky", return_as="generator", batch_size=1, max_nbytes=None
+    )
     return pool(delayed(as_worker)(function, item) for item in items)

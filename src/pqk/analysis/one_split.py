@@ -1,5 +1,6 @@
 """What one split can show: a paired test on its test rows, and the verdict from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from pqk.analysis.breakdown import row_outcomes
 from pqk.analysis.verdict import ALPHA, Code, Verdict
 from pqk.analysis.wording import p_text
 from pqk.arrays import Floats, Indices
+from pqk.backends.collapse import Collapse
 from pqk.data.dataset import Dataset
 from pqk.learn.study import Contender, Study
 
@@ -112,16 +114,16 @@ def sign_flip_p_value(gains: Floats, groups: Indices) -> float:
     return float((as_large + 1) / (SIGN_FLIPS + 1))
 
 
-def split_verdict(study: Study, tests: tuple[PairedTest, ...]) -> Verdict:
+def split_verdict(tests: Sequence[PairedTest], rows: Dataset, collapse: Collapse | None) -> Verdict:
     # Losing to either rival counts, so that claim has as many chances as there are rivals.
     lost = [test for test in tests if test.favours(ALPHA / len(tests)) < 0]
     not_won = [test for test in tests if test.favours() <= 0]
     code: Code = "classical_better" if lost else "no_clear_difference"
-    if study.collapse is not None:
-        return Verdict.of_collapse(code, study.collapse)
+    if collapse is not None:
+        return Verdict.of_collapse(code, collapse)
 
-    where = f"On this one split ({len(study.split.test):,} test rows)"
-    regression = study.split.test.task == "regression"
+    where = f"On this one split ({len(rows):,} test rows)"
+    regression = rows.task == "regression"
     if lost:
         test = min(lost, key=lambda test: test.p_value)
         claim = f"{RIVAL_NAMES[test.rival]} did better than the quantum model"
@@ -142,7 +144,7 @@ def split_verdict(study: Study, tests: tuple[PairedTest, ...]) -> Verdict:
 def _evidence(test: PairedTest, regression: bool) -> str:
     if not test.quantum_wins and not test.rival_wins:
         return "both predict alike" if regression else "both get the same rows right"
-    rows = "row" if test.quantum_wins == 1 else "rows"
-    counts = f"on {test.quantum_wins:,} {rows} and classical on {test.rival_wins:,}"
+    noun = "row" if test.quantum_wins == 1 else "rows"
+    counts = f"on {test.quantum_wins:,} {noun} and classical on {test.rival_wins:,}"
     how = "was nearer" if regression else "alone was right"
     return f"quantum {how} {counts} ({test.significance})"

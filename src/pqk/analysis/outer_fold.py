@@ -25,6 +25,7 @@ from pqk.learn.problem import Problem
 from pqk.learn.projector import QuantumProjector
 from pqk.learn.scores import score_predictions
 from pqk.learn.study import Contender, Recipe, contend, pose_split, row_origin
+from pqk.learn.tuning import candidates
 
 QUANTUM, UNENTANGLED, RBF = "quantum", "unentangled", "rbf"
 UNREDUCED = "_unreduced"
@@ -36,6 +37,7 @@ class Frozen:
 
     preprocessor: Preprocessor
     projections: pd.DataFrame
+    collapse: Collapse | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,7 @@ class FoldWork:
             yield QUANTUM, self._simulated(projector, rows, split, problem)
         else:
             values = self.frozen.projections.loc[row_origin(split).ids].to_numpy()
-            yield QUANTUM, _outcome(contend(values, split, problem), find_collapse(rows, values))
+            yield QUANTUM, _outcome(contend(values, split, problem), self.frozen.collapse)
         circuit = projector.circuit
         control = unentangled(ChebyshevMap(nonlinearity="arctan") if circuit is None else circuit)
         projector.set_params(circuit=control)
@@ -100,9 +102,8 @@ class FoldWork:
     def _classical(
         self, suffix: str, rows: Floats, split: Split, problem: Problem
     ) -> Iterator[tuple[str, Outcome]]:
-        # Whichever outer kernel the quantum model has, its rival is the RBF.
-        yield RBF + suffix, _outcome(contend(rows, split, replace(problem, kernel="gaussian")))
         train, test = np.split(rows, [len(split.train)])
+        yield RBF + suffix, _outcome(contend(rows, split, _fair_to_rbf(train, problem)))
         folds = merged_folds(problem.folds, self.baseline_folds)
         for name, trainer in TRAINERS.items():
             model = trainer(train, problem, folds)
@@ -111,6 +112,16 @@ class FoldWork:
                 model, test, split.test.target, split.test.task, problem.scoring.name, predictions
             )
             yield name + suffix, Outcome(scores["score"], predictions)
+
+
+def _fair_to_rbf(features: Floats, problem: Problem) -> Problem:
+    """The given grid may suit only the projections, so the grid sized to `features` is added."""
+    search = problem.search
+    unset = replace(problem, kernel="gaussian", search=replace(search, C=None, gamma=None))
+    Cs, gammas = candidates(features, unset)
+    Cs = tuple(sorted({*(search.C or ()), *Cs}))
+    gammas = tuple(dict.fromkeys((*(search.gamma or ()), *gammas)))
+    return replace(unset, search=replace(search, C=Cs, gamma=gammas))
 
 
 def outcome_of(name: str, fold: Mapping[str, Outcome]) -> Outcome:

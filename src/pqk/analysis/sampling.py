@@ -19,12 +19,14 @@ def describe_sample(used: int, available: int, noun: str) -> str:
     return f"a random {used:,} of the {available:,} {noun}"
 
 
-def stratified_order(dataset: Dataset, seed: int) -> Indices:
-    """A shuffle that starts with a row of each class, and keeps the classes in proportion."""
+def stratified_order(dataset: Dataset, seed: int, least: int = 1) -> Indices:
+    """A shuffle that starts with `least` rows of each class, then keeps them in proportion."""
     shuffled = np.random.default_rng(seed).permutation(len(dataset))
     if dataset.task == "regression":
         return shuffled
     _, classes, counts = np.unique(dataset.target, return_inverse=True, return_counts=True)
     by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
-    shares = np.concatenate([np.arange(count) / count for count in counts])
+    shares = np.concatenate(
+        [(np.arange(count) >= least) * np.arange(count) / count for count in counts]
+    )
     return by_class[np.argsort(shares, kind="stable")]

@@ -1,6 +1,7 @@
 """Measured against exact projections: as a whole, and qubit by qubit."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -27,7 +28,13 @@ def audit_figure(audit: Audit) -> Figure:
         observables = [audit.observables[column] for column in columns]
         qubits = [observable.qubits[0] for observable in observables]
         features = [audit.by_feature[observable.name] for observable in observables]
-        line = {"color": colour, "marker": marker, "ms": 3, "lw": 0.8, "label": block}
+        line: dict[str, Any] = {
+            "color": colour,
+            "marker": marker,
+            "ms": 3,
+            "lw": 0.8,
+            "label": block,
+        }
         errors.plot(qubits, [feature.rms_error for feature in features], **line)
         correlations.plot(qubits, np.array([f.correlation for f in features], float), **line)
     cloud.plot([-1, 1], [-1, 1], color=INK, lw=0.8)

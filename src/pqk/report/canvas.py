@@ -113,7 +113,7 @@ def colour_bar(
 ) -> None:
     box = beside.get_position()
     bar = figure.add_axes((box.x1 + 0.1 / WIDTH, box.y0, 0.12 / WIDTH, box.height))
-    ticks = MaxNLocator(4, steps=[1, 2, 5, 10])
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10])
     figure.colorbar(image, bar, label=label, ticks=ticks, **options)
     bar.spines["outline"].set_visible(False)
 

@@ -11,22 +11,21 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, ParameterExpression
 
 from pqk.circuits.encoding import Encoding
-from pqk.report.canvas import BLUE, GREY, INK, WIDTH, blank, place, png, shortened
+from pqk.report.canvas import GREY, INK, WIDTH, blank, place, png, shortened
+from pqk.report.circuit_map import draw_map
 
 MOST_WHOLE_QUBITS = 8
 CORNER_QUBITS = 6
 MOST_DRAWN_WIRES = 16
-MOST_MAPPED_GATES = 50_000
 # Inches.
 WIRE_GAP, BOX_HEIGHT, LETTER, MARGIN, MAP_HEIGHT = 0.42, 0.33, 0.052, 0.45, 2.6
 
+CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 FIXED, FEATURES, WEIGHTS = "#e4e7eb", "#bfe0f5", "#fbe3b0"
 CONTROLLED = re.compile(r"(c+)(x|y|z|h|p|s|sx|rx|ry|rz|u|u1|u3|swap)")
 
@@ -61,7 +60,7 @@ def circuit_figure(encoding: Encoding) -> Figure:
     lines, whole = _lines(encoding, wires, most_lines)
     line_height = (wires + 0.6) * WIRE_GAP
     drawing = len(lines) * line_height
-    below = 0.35 if whole else MAP_HEIGHT + 0.3
+    below = 0 if whole else MAP_HEIGHT + 0.2
     figure = blank(drawing + below + 0.35)
     axes = place(figure, 0, below, WIDTH, drawing)
     axes.set(xlim=(0, WIDTH), ylim=(drawing, 0))
@@ -75,7 +74,7 @@ def circuit_figure(encoding: Encoding) -> Figure:
     keys = [Patch(fc=colour, ec=GREY, label=names[colour]) for colour in names if colour in used]
     figure.legend(handles=keys, loc="upper right", ncols=3, fontsize=8)
     if not whole:
-        _draw_map(place(figure, 0.6, 0.5, WIDTH - 0.8, MAP_HEIGHT - 0.55), circuit)
+        draw_map(place(figure, 0.6, 0.5, WIDTH - 0.8, MAP_HEIGHT - 0.55), circuit)
     return figure
 
 
@@ -152,38 +151,19 @@ def _draw_line(axes: Axes, line: Line, wires: int, top: float) -> None:
         for box in boxes:
             strokes.append([(x, height(box.span[0])), (x, height(box.span[-1]))])
             dots += [(x, height(wire)) for wire in box.controls if wire < wires]
-            for y in (height(wire) for wire in box.targets if wire < wires):
-                dx, dy = box.width / 2, BOX_HEIGHT / 2
-                outlines.append(
-                    [(x - dx, y - dy), (x + dx, y - dy), (x + dx, y + dy), (x - dx, y + dy)]
-                )
+            drawn = sorted(wire for wire in box.targets if wire < wires)
+            # Targets on neighbouring wires share one tall box.
+            joined = len(drawn) > 1 and drawn[-1] - drawn[0] < len(drawn)
+            for first, last in (
+                [(drawn[0], drawn[-1])] if joined else zip(drawn, drawn, strict=True)
+            ):
+                y = (height(first) + height(last)) / 2
+                half = np.array([box.width, BOX_HEIGHT + (last - first) * WIRE_GAP]) / 2
+                outlines.append((x, y) + CORNERS * half)
                 colours.append(box.colour)
                 label = "\n".join(filter(None, [box.name, box.angle]))
                 axes.text(x, y, label, ha="center", va="center", size=6.5, zorder=4)
     axes.add_collection(LineCollection(strokes, colors=INK, linewidths=0.8, zorder=1))
     axes.add_collection(PolyCollection(outlines, fc=colours, ec=GREY, linewidths=0.6, zorder=2))
     if dots:
-        axes.scatter(*np.transpose(dots), s=16, color=INK, zorder=3)
-
-
-def _draw_map(axes: Axes, circuit: QuantumCircuit) -> None:
-    """A pixel for each qubit and layer, coloured by how many qubits its gate acts on."""
-    index_of = {qubit: index for index, qubit in enumerate(circuit.qubits)}
-    depth = [0] * circuit.num_qubits
-    marks = []
-    for instruction in circuit.data[:MOST_MAPPED_GATES]:
-        if instruction.name != "barrier" and (qubits := [index_of[q] for q in instruction.qubits]):
-            layer = max(depth[qubit] for qubit in qubits)
-            for qubit in qubits:
-                depth[qubit] = layer + 1
-                marks.append((qubit, layer, min(len(qubits), 2)))
-    grid = np.zeros((circuit.num_qubits, max(1, *depth)), dtype=np.uint8)
-    rows, layers, kinds = np.array(marks, dtype=int).reshape(-1, 3).T
-    grid[rows, layers] = kinds
-    colours = ListedColormap(["white", "#cbd2d9", BLUE])
-    axes.imshow(grid, cmap=colours, vmin=0, vmax=2, aspect="auto")
-    mapped = min(len(circuit.data), MOST_MAPPED_GATES)
-    what = "The whole circuit" if mapped == len(circuit.data) else f"The first {mapped:,} gates"
-    axes.set(xlabel="layer", ylabel="qubit")
-    axes.locator_params(integer=True)
-    axes.set_title(f"{what}: gates on one qubit in grey, on several in blue")
+        axes.plot(*np.transpose(dots), "o", ms=4, color=INK, zorder=3)

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from pqk.analysis.diagnostics import Diagnostics
 from pqk.analysis.learning_curves import LearningCurves
 from pqk.analysis.sampling import sample_positions
-from pqk.analysis.wording import metric_name, setting_text
+from pqk.analysis.wording import metric_name, score_text, setting_text
 from pqk.arrays import Floats
 from pqk.circuits.observables import Observables
 from pqk.learn.study import Contender
+from pqk.learn.tuning import Tuned
 from pqk.report.canvas import (
     GREY,
     INK,
@@ -42,8 +43,7 @@ def search_figure(models: Mapping[str, Contender]) -> Figure:
     for panel, (name, model) in zip(axes, models.items(), strict=True):
         tuned = model.tuned
         image = panel.imshow(tuned.scores, vmin=low, vmax=high, origin="lower", aspect="auto")
-        best = tuned.gamma_grid.index(tuned.gamma), tuned.C_grid.index(tuned.C)
-        panel.plot(*best, "o", ms=8, mfc="white", mec=INK, mew=1.5, clip_on=False)
+        _mark_cells(panel, tuned, (low + high) / 2)
         columns = spaced(len(tuned.gamma_grid), 12 // len(models))
         rows = spaced(len(tuned.C_grid), 7)
         panel.set_xticks(columns, [setting_text(tuned.gamma_grid[i]) for i in columns])
@@ -52,6 +52,20 @@ def search_figure(models: Mapping[str, Contender]) -> Figure:
     axes[0].set_ylabel("C")
     colour_bar(figure, axes[-1], image, f"validation {metric_name(tuned.metric)}")
     return figure
+
+
+def _mark_cells(axes: Axes, tuned: Tuned, middle: float) -> None:
+    """Ring the chosen cell, and write the scores into a grid that has room for them."""
+    best = tuned.gamma_grid.index(tuned.gamma), tuned.C_grid.index(tuned.C)
+    if len(tuned.gamma_grid) > 4 or len(tuned.C_grid) > 8:
+        axes.plot(*best, "o", ms=8, mfc="white", mec=INK, mew=1.5, clip_on=False)
+        return
+    for (row, column), score in np.ndenumerate(tuned.scores):
+        chosen = (column, row) == best
+        ring = {"boxstyle": "round", "fc": "white", "ec": INK, "lw": 1.5} if chosen else None
+        colour = INK if chosen or score >= middle else "white"
+        text = score_text(score)
+        axes.text(column, row, text, ha="center", va="center", size=8, color=colour, bbox=ring)
 
 
 @png
@@ -82,7 +96,7 @@ def kernels_figure(diagnostics: Diagnostics, target: np.ndarray) -> Figure:
 
 @png
 def projections_figure(values: Floats, target: np.ndarray, observables: Observables) -> Figure:
-    figure, (axes,) = panels(1, 3.4, right=0.95)
+    figure, (axes,) = panels(1, 3.2, left=0.4, right=0.95, top=0.15)
     shown = sample_positions(len(target), MOST_KERNEL_ROWS)
     rows = values[shown[np.argsort(target[shown], kind="stable")]]
     image = axes.imshow(rows, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
@@ -95,9 +109,13 @@ def projections_figure(values: Floats, target: np.ndarray, observables: Observab
 def label_observables(axes: Axes, observables: Observables) -> None:
     """Name the columns on the x axis, and rule off each Pauli's block."""
     blocks = [list(block) for _, block in groupby(observables, lambda o: o.paulis)]
-    start, ticks = 0, []
+    start = 0
+    ticks: list[int] = []
     for block in blocks:
-        ticks += [start + index for index in spaced(len(block), max(1, 18 // len(blocks)))]
+        most = max(1, 21 // len(blocks))
+        step = next((s for s in (1, 2, 5, 10, 20, 50) if len(block) <= s * most), len(block))
+        # A label at a block's very end would run into the next block's first.
+        ticks += range(start, start + len(block) - step // 2, step)
         if start:
             axes.axvline(start - 0.5, color=INK, lw=0.8)
         start += len(block)
@@ -107,14 +125,14 @@ def label_observables(axes: Axes, observables: Observables) -> None:
 
 @png
 def learning_figure(curves: LearningCurves) -> Figure:
-    figure, (axes,) = panels(1, 2.7, top=0.15, left=0.8)
+    figure, (axes,) = panels(1, 2.8, left=0.8)
     positions = np.log(curves.sizes)
     for name, scores in curves.scores.items():
         colour, marker = MODEL_STYLES[name]
         axes.plot(positions, scores, marker=marker, color=colour, label=name)
     axes.set_xticks(positions, [f"{size:,}" for size in curves.sizes])
     axes.set(xlabel="training rows", ylabel=f"test {metric_name(curves.metric)}")
-    axes.legend(loc="lower right")
+    figure.legend(loc="upper right", ncols=2)
     return figure
 
 
@@ -138,7 +156,7 @@ def regression_figure(target: Floats, predictions: Mapping[str, Floats], name: s
 def confusion_figure(counts: Mapping[str, np.ndarray], labels: Sequence[str]) -> Figure:
     """For more classes than a table can show. Colour is the share of the true class."""
     figure, axes = panels(len(counts), 4.7, left=1.35, right=0.9, gap=0.25, bottom=1.3)
-    ticks = spaced(len(labels), 26)
+    ticks = spaced(len(labels), 30)
     names = shortened([labels[tick] for tick in ticks], 16)
     for panel, (title, matrix) in zip(axes, counts.items(), strict=True):
         shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)

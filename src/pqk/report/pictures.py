@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from pqk.analysis.audit import is_exact
+from pqk.analysis.breakdown import level_text
 from pqk.analysis.sampling import sample_positions
 from pqk.arrays import Floats
 from pqk.data.dataset import Dataset
@@ -20,9 +21,10 @@ from pqk.report.canvas import INK, MODEL_TITLES, WIDTH, blank, panels, place, pn
 CLASS_COLOURS = to_rgba_array(
     "#332288 #88ccee #44aa99 #117733 #999933 #ddcc77 #cc6677 #882255 #aa4499 #555555".split()  # noqa: SIM905
 )
-GRID_SIDE = 110
+GRID_SIDE = 150
 MOST_GRID_QUBITS = 10
 MOST_POINTS = 1500
+KEY_COLUMNS = 3
 SAMPLE_IMAGES = 10
 UNSEEN_IMAGES = 5
 
@@ -89,20 +91,23 @@ def _letter(index: int) -> str:
 
 @png
 def _embedding_figure(study: Study, unseen: Dataset | None) -> Figure:
-    figure, (axes,) = panels(1, 4.8, top=0.4)
+    figure, (axes,) = _keyed_panels(study, 1)
     _draw_rows(axes, study)
-    _add_key(figure)
     if unseen is not None:
         points = study.preprocessor.transform(unseen.table)
-        axes.scatter(*points.T, s=190, marker="*", color="white", edgecolors=INK, zorder=5)
+        axes.scatter(
+            points[:, 0], points[:, 1], s=190, marker="*", color="white", edgecolors=INK, zorder=5
+        )
         for index, point in enumerate(points):
             axes.annotate(
                 _letter(index),
                 tuple(point),
-                (20, 16 - 32 * (index % 2)),
+                (26, 20 - 44 * (index % 2)),
                 textcoords="offset points",
                 weight="bold",
-                size=11,
+                color="white",
+                bbox={"boxstyle": "circle,pad=0.25", "fc": INK, "ec": "white"},
+                zorder=6,
                 arrowprops={"arrowstyle": "-", "color": INK},
             )
     return figure
@@ -110,7 +115,7 @@ def _embedding_figure(study: Study, unseen: Dataset | None) -> Figure:
 
 @png
 def _regions_figure(study: Study) -> Figure:
-    figure, axes = panels(2, 4.5, top=0.55, gap=0.7)
+    figure, axes = _keyed_panels(study, 2)
     features = np.vstack([study.classical.train, study.classical.test])
     low, high = features.min(axis=0), features.max(axis=0)
     # The grid stays within the rows' range, outside which a circuit may not be defined.
@@ -129,7 +134,6 @@ def _regions_figure(study: Study) -> Figure:
         )
         _draw_rows(panel, study, size=0.6)
         panel.set_title(MODEL_TITLES[model])
-    _add_key(figure)
     return figure
 
 
@@ -146,7 +150,8 @@ def _draw_rows(axes: Axes, study: Study, size: float = 1.0) -> None:
         shown = sample_positions(len(part), MOST_POINTS)
         shown = shown[np.isin(part.target[shown], classes)]
         axes.scatter(
-            *rows[shown].T,
+            rows[shown, 0],
+            rows[shown, 1],
             c=colours[np.searchsorted(classes, part.target[shown])],
             s=size * (16 if part is train else 26),
             marker=marker,
@@ -154,7 +159,7 @@ def _draw_rows(axes: Axes, study: Study, size: float = 1.0) -> None:
             linewidths=0 if part is train else 0.4,
             clip_on=False,
         )
-    for label, name, colour in zip(classes, shortened(classes.tolist(), 14), colours, strict=True):
+    for label, name, colour in zip(classes, _badges(classes), colours, strict=True):
         x, y = np.median(features.train[train.target == label], axis=0)
         badge = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": colour, "alpha": 0.9}
         axes.text(x, y, name, ha="center", va="center", weight="bold", bbox=badge)
@@ -162,6 +167,22 @@ def _draw_rows(axes: Axes, study: Study, size: float = 1.0) -> None:
     axes.set(xlabel=across, ylabel=up)
 
 
-def _add_key(figure: Figure) -> None:
+def _badges(classes: np.ndarray) -> list[str]:
+    """The classes' names if all are short, or else their numbers."""
+    names = [level_text(label) for label in classes.tolist()]
+    return names if max(map(len, names)) <= 3 else [f"#{n + 1}" for n in range(len(names))]
+
+
+def _keyed_panels(study: Study, count: int) -> tuple[Figure, list[Axes]]:
+    """Panels under a key to the markers, and above one to the classes if they are numbered."""
+    classes = np.unique(study.split.train.target)
+    badges, names = _badges(classes), shortened(list(map(level_text, classes.tolist())), 28)
+    key_height = 0 if badges == names else 0.15 + 0.21 * -(-len(classes) // KEY_COLUMNS)
+    figure, axes = panels(count, 4.6 + key_height, top=0.5, gap=0.7, bottom=0.55 + key_height)
     markers = [Line2D([], [], ls="", marker=marker, color=INK, ms=5) for marker in "o^"]
     figure.legend(markers, ["training row", "test row"], loc="upper right", ncols=2)
+    if key_height:
+        dots = [Line2D([], [], ls="", marker="o", color=c) for c in _colours(len(classes))]
+        entries = [f"{badge} {name}" for badge, name in zip(badges, names, strict=True)]
+        figure.legend(dots, entries, loc="lower center", ncols=KEY_COLUMNS)
+    return figure, axes

@@ -56,7 +56,7 @@ def render(
         .get_template(template)
         .render(
             verdict=verdict,
-            headline="The projections collapse" if verdict.collapsed else HEADLINES[verdict.code],
+            headline="Collapsed projections" if verdict.collapsed else HEADLINES[verdict.code],
             figures=figures,
             command=command,
             version=__version__,
