@@ -25,7 +25,7 @@ def level_of(cell: object) -> str | None:
         return None
     if isinstance(cell, Real) and not isinstance(cell, bool) and cell % 1 == 0:
         return str(int(cell))  # type: ignore[call-overload]
-    text = str(cell).strip()
+    text = normalize("NFC", str(cell).strip())
     if text in MISSING_TEXT:
         return None
     if text.lower() in ("true", "false"):

@@ -25,7 +25,7 @@ _IDENTIFIER_NAME = re.compile(
 )
 _DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T].*)?|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}"
 _AMOUNT = r"[-+(]?[$€£¥]\s?-?\d[\d.,]*\)?|[-+]?\d[\d.,]*\s?[%$€£¥]"
-_MEASURE = r"[<>~]?\s?[-+]?\d[\d.,]*(\s[^\d\s]{1,6}|[^\d\s]{0,3})"
+_MEASURE = r"[<>~]?\s?[-+]?\d[\d.,]*(\s[^\d\s]{1,6}|[kmcnuµ]?[gmlLMs]|°[CF]?)?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,5 +163,7 @@ def _read_categories(cells: Cells, asked: bool) -> Reading:
         )
     if len(levels) + bool(gaps) == 1:
         return Reading(None, "left out, as all rows have the same value")
-    missing = f", {gaps:,} missing (a category of their own)" if gaps else ""
-    return Reading("categorical", f"category: {listed(levels, most=5)}{missing}")
+    remarks = f", {gaps:,} missing (a category of their own)" if gaps else ""
+    if len(set(map(str.casefold, levels))) < len(levels):
+        remarks += "; some differ only in letter case, and are kept apart"
+    return Reading("categorical", f"category: {listed(levels, most=5)}{remarks}")

@@ -89,7 +89,9 @@ class Source(Protocol):
 
 def group_rows(table: pd.DataFrame, given: pd.Series | None = None) -> Indices:
     """Number the rows so that identical ones, and those that share a `given` value, are one."""
-    identical = pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
+    # Values hash by their bytes, in which -0 differs from 0.
+    hashes = pd.util.hash_pandas_object(table.mask(table == 0, 0), index=False)
+    identical = pd.factorize(hashes)[0]
     if given is None:
         return identical
     # Each row is an edge between its two groups, so chains of shared rows merge too.

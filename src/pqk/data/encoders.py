@@ -76,6 +76,12 @@ class Categories:
         return dict(zip(self.levels, self.slots, strict=True))
 
     @cached_property
+    def _by_number(self) -> dict[float | None, str | None]:
+        """Levels such as 007 and 1.50 reach a served model as numbers, if they came as CSV."""
+        numbers = pd.Series([number_of(level) for level in self.levels], self.levels, float)
+        return {n: level for level, n in numbers.dropna().drop_duplicates(keep=False).items()}
+
+    @cached_property
     def _width(self) -> int:
         return max(self.slots) + 1
 
@@ -84,6 +90,8 @@ class Categories:
         slots = np.empty(len(cells), dtype=np.intp)
         for row, cell in enumerate(cells.tolist()):
             level = level_of(cell)
+            if level not in known:
+                level = self._by_number.get(number_of(level), level)
             if level not in known and not self.lenient:
                 self._refuse_level(rows[row], cell, level)
             slots[row] = known.get(level, -1)

@@ -152,9 +152,7 @@ def _text_batches(
 ) -> Iterator[pd.DataFrame]:
     with open_records(path, wanted, form.encoding, form.sheet) as records:
         chosen, width = choose(records.names), len(records.names)
-        # A workbook's own numbers are spelled with a point, whatever the spreadsheet showed.
-        decimal = "." if records.delimiter is None else _MARKS[form.decimal]
-        respeller = Respeller(path, decimal, records.delimiter)
+        respeller = Respeller(path, _MARKS[form.decimal], records.delimiter)
         while batch := _next_cells(records, rows_for(width)):
             rows, cells = batch
             starts = np.arange(len(rows)) * width

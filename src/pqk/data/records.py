@@ -62,7 +62,7 @@ def open_records(
 def _delimited(path: Path, file: TextIO, delimiter: str, wrapped: bool) -> Iterator[Record]:
     """`wrapped` files have each whole line in quotes, as the published test table has."""
     file.seek(0)
-    lines: Iterable[str] = (",".join(cells) for cells in csv.reader(file)) if wrapped else file
+    lines: Iterable[str] = map(_only_cell, csv.reader(file)) if wrapped else file
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     number = 1
     try:
@@ -74,6 +74,12 @@ def _delimited(path: Path, file: TextIO, delimiter: str, wrapped: bool) -> Itera
             number = reader.line_num + 1
     except csv.Error as error:
         raise PQKError(f"{path}, row {number}: {error}. Look for an unclosed quote.") from error
+
+
+def _only_cell(cells: list[str]) -> str:
+    if len(cells) > 1:
+        raise csv.Error("it is not wholly in quotes, as the lines before it are")
+    return "".join(cells)
 
 
 def _holds_rows(cell: str, delimiter: str, cells: list[str]) -> bool:
@@ -102,12 +108,20 @@ def _sheets(path: Path, workbook: Any, wanted: str | None) -> list[Layout]:
         # Some programs write a wrong size into the sheet, which would cut it short.
         sheet.reset_dimensions()
         for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1):
-            yield number, ["" if cell is None else str(cell) for cell in cells]
+            yield number, [_cell_text(cell) for cell in cells]
 
     sheets = [s for s in workbook.worksheets if wanted is None or folded(s.title) == folded(wanted)]
     if not sheets:
         raise PQKError(f"{path} has no sheet {wanted!r}, only {listed(workbook.sheetnames)}.")
     return [Layout(partial(records, sheet), sheet=sheet.title) for sheet in sheets]
+
+
+def _cell_text(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    # A fourth decimal keeps a real number, such as 1.234, from looking like grouped thousands.
+    return (
+        f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
+    )
 
 
 def _from_header(path: Path, layouts: list[Layout], wanted: Sequence[str]) -> Records:
@@ -136,7 +150,8 @@ def _opening(layout: Layout) -> list[Record]:
     """The first rows that are not blank, as far as this layout can read them."""
     opening: list[Record] = []
     with suppress(PQKError):
-        opening.extend(islice((r for r in layout.records() if _filled(r[1])), _HEADER_WITHIN))
+        filled = (r for r in layout.records() if "".join(r[1]).strip(_DELIMITERS).strip())
+        opening.extend(islice(filled, _HEADER_WITHIN))
     return opening
 
 

@@ -1,6 +1,7 @@
 """`pqk predict`: predictions for the raw rows of a file, as CSV on standard output."""
 
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 
 import pandas as pd
@@ -22,6 +23,8 @@ def predict(
     served.check_output(output)
     encoder, written = served.preprocessor.encoder, 0
     batches = read_batches(file, encoder.names, form or FileFormat(), encoder.numbers.names)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         with showing_events(bars=False):
             for batch in batches:

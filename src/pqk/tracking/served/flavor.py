@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import mlflow.pyfunc
 import pandas as pd
@@ -32,7 +33,7 @@ REQUIREMENTS = (
 )
 
 _ENTRY = Path(__file__).with_name("entry.py")
-VERSION_KEY = "pqk_format_version"
+_MISMATCH_SCAN = "mlflow.utils.environment.warn_dependency_requirement_mismatches"
 _LABEL_TYPES = {"i": "long", "f": "double"}
 
 
@@ -45,7 +46,8 @@ def save_model(
 ) -> None:
     """Called as MLflow calls a flavour. `Model.log` reads the last argument and passes it on."""
     description = mlflow_model or Model()
-    with TemporaryDirectory() as scratch:
+    # The pins are the installed versions, so MLflow's slow scan for mismatches would find none.
+    with TemporaryDirectory() as scratch, patch(_MISMATCH_SCAN, create=True):
         save_state(served, Path(scratch, STATE))
         mlflow.pyfunc.save_model(
             path,
@@ -58,7 +60,7 @@ def save_model(
             pip_requirements=[
                 f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS
             ],
-            metadata={VERSION_KEY: FORMAT_VERSION, "pqk_version": pqk.__version__},
+            metadata={"pqk_format_version": FORMAT_VERSION, "pqk_version": pqk.__version__},
             # Otherwise a uv project in the working folder would replace the requirements.
             uv_project_path=scratch,
         )
