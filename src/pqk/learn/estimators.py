@@ -104,13 +104,19 @@ class _ProjectedKernelModel(BaseEstimator):
         )
 
     def _circuit_search(self) -> CircuitSearch:
-        bandwidths, depths = as_candidates(self.bandwidth), as_candidates(self.depth) or ()
+        bandwidths, depths = as_candidates(self.bandwidth), as_candidates(self.depth)
+        if () in (bandwidths, depths):
+            raise PQKError("A list of bandwidths or depths is empty; give at least one value.")
+        if not isinstance(self.alignment, Alignment | None):
+            raise PQKError(
+                f"alignment is {self.alignment!r}; give one such as Alignment(steps=50)."
+            )
         simulated = self.backend is None or self.backend.simulated
-        if not simulated and max(len(bandwidths or ()), len(depths)) > 1:
+        if not simulated and max(len(bandwidths or ()), len(depths or ())) > 1:
             raise PQKError("Bandwidth and depth are tuned on simulators only; give one of each.")
         if bandwidths is None and self.circuit is not None:
             bandwidths = ()
-        return CircuitSearch(bandwidths, depths, self.alignment or Alignment())
+        return CircuitSearch(bandwidths, depths or (), self.alignment or Alignment())
 
     def _pose(
         self, rows: Floats, target: np.ndarray, groups: ArrayLike | None, circuits: CircuitSearch

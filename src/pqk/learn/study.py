@@ -10,6 +10,7 @@ from pqk.backends.protocol import Projections, RowOrigin
 from pqk.data.dataset import Split
 from pqk.data.preprocessing import Preprocessing, Preprocessor, fit_preprocessor
 from pqk.data.splits import check_folds
+from pqk.errors import PQKError
 from pqk.events import Note, emit
 from pqk.learn.circuit_search import CircuitSearch, Trial, search_circuits
 from pqk.learn.nystroem import MOST_SEARCH_ROWS
@@ -97,6 +98,13 @@ def pose_split(split: Split, recipe: Recipe) -> Problem:
     train = split.train
     folds = recipe.search.folds or 2
     check_folds(train.target, train.task, folds, split.fold_groups, train.target_name)
+    if train.task == "classification" and (
+        unseen := np.setdiff1d(split.test.target, train.target).tolist()
+    ):
+        raise PQKError(
+            f"Class {unseen[0]!r} of {train.target_name!r} has test rows but no training rows. "
+            "Add other rows of that class, or remove it."
+        )
     return pose(train.target, train.task, recipe.search, split.fold_groups, recipe.seed)
 
 
