@@ -9,6 +9,7 @@ from squlearn import Executor
 from squlearn.encoding_circuit import ChebyshevPQC
 from squlearn.kernel import QSVC, ProjectedQuantumKernel
 from squlearn.optimizers import Adam
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Race, Reading, best_seconds, seconds
 from pqk import ProjectedKernelClassifier, QuantumProjector
@@ -37,8 +38,10 @@ def run() -> Iterator[Race | Reading]:
     settings = Preprocessing(standardise=False, reduction="tsne", scaling="range", limit=0.9)
     embedding = fit_preprocessor(settings, split)
     train, test = embedding.transform(split.train.table), embedding.transform(split.test.table)
-    yield from fit_and_predict(train, split.train.target, test)
-    yield from alignment_step(train[:BATCH], split.train.target[:BATCH])
+    # At four qubits, OpenMP threads only slow the peer's simulators down, several times over.
+    with threadpool_limits(1):
+        yield from fit_and_predict(train, split.train.target, test)
+        yield from alignment_step(train[:BATCH], split.train.target[:BATCH])
 
 
 def peer_kernel(executor: str, warm_up_rows: Floats) -> ProjectedQuantumKernel:
