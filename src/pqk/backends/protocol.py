@@ -19,11 +19,15 @@ class RowOrigin:
 
 @dataclass(frozen=True, eq=False)
 class Projections:
-    """A row of `values` for each row asked for, and a column for each observable."""
+    """A row of `values` for each row asked for, and a column for each observable.
+
+    Where values were extrapolated, `factor_values` adds an axis of the noise factors, lowest first.
+    """
 
     values: Floats
     errors: Floats | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    factor_values: Floats | None = None
 
 
 class Plan(Protocol):
