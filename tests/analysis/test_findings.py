@@ -4,6 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.svm import SVC
 
 from pqk import QuantumProjector
 from pqk.analysis.audit import audit_projections
@@ -47,7 +49,7 @@ def test_the_published_gap_is_no_clear_difference(hardware):
     assert "11 rows and classical on 6 (McNemar p = 0.33" in verdict.sentence
 
 
-def test_the_audit_of_ibms_recording(hardware):
+def test_the_audit_of_ibms_recording(hardware, reference):
     audit = hardware.findings.audit
     assert round(audit.by_pauli["Z"].correlation, 3) == 0.860
     assert round(audit.by_pauli["Z"].rms_error, 3) == 0.159
@@ -55,7 +57,12 @@ def test_the_audit_of_ibms_recording(hardware):
     assert (round(audit.rms_of_zeros, 3), audit.beyond_one) == (0.066, 94)
     assert audit.by_pauli["X"].correlation is None and len(audit.by_qubit) == 60
     assert round(audit.scores.measured_test, 4) == 0.8108
-    assert audit.scores.exact_test < 0.78
+    exact, split = np.loadtxt(reference / "cart_zz24_z.csv", delimiter=","), hardware.study.split
+    grid = {"C": [8.5, 10.75], "gamma": [0.01, 0.04]}
+    peer = GridSearchCV(SVC(), grid, cv=10, scoring="f1_weighted")
+    peer.fit(exact[:172], split.train.target)
+    assert audit.scores.exact_cv == pytest.approx(peer.best_score_)
+    assert audit.scores.exact_test == pytest.approx(peer.score(exact[172:], split.test.target))
 
 
 def test_an_audit_by_hand():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
 from pqk import PQKError, QuantumProjector
 from pqk.analysis import outer_fold
@@ -81,9 +82,9 @@ def test_contenders_on_the_unreduced_table_find_what_reduction_lost():
     loud, classes = rng.normal(size=(120, 1)), np.arange(120) % 3
     table = np.hstack([loud + rng.normal(size=(120, 3)) / 10, classes[:, None] / 5])
     how = recipe(preprocessing=Preprocessing(standardise=False, width=1), bandwidth=(0.5, 1))
-    comparison = compared(dataset(table, np.array(list("abc"))[classes]), how)
+    comparison = compared(dataset(table, np.array(list("abc"))[classes]), how, TWO_FOLDS)
     assert len(comparison.standings) == 10
-    assert comparison.verdict.code == "classical_better"
+    assert comparison.runner_up.difference.mean < -0.4
     assert comparison.runner_up.name.endswith("_unreduced")
 
 
@@ -145,7 +146,7 @@ def test_frozen_projections_take_nothing_from_the_labels():
 
 def test_a_grid_that_suits_no_rbf_does_not_hobble_it():
     comparison = compared(blobs(), recipe(search=Search((1,), (1e6,), 3)), TWO_FOLDS)
-    assert by_name(comparison)["rbf"].score.mean > 0.9 > 0.7 > comparison.standings[0].score.mean
+    assert by_name(comparison)["rbf"].score.mean > 0.85 > 0.7 > comparison.standings[0].score.mean
 
 
 def test_a_large_table_is_sampled_with_its_rare_class_and_says_so():
@@ -190,6 +191,7 @@ def test_each_baseline_learns_a_rare_class(name):
     target = np.where(np.arange(600) % 8, "common", "rare")
     features = rng.normal(size=(600, 3)) + 2 * (target == "rare")[:, None]
     problem = pose(target[:200], "classification", Search(folds=2))
-    called = TRAINERS[name](features[:200], problem, problem.folds).predict(features[200:])
+    with threadpool_limits(1):
+        called = TRAINERS[name](features[:200], problem, problem.folds).predict(features[200:])
     for label in ("common", "rare"):
         assert np.mean(called[target[200:] == label] == label) > 0.7

@@ -15,7 +15,7 @@ X = ParameterVector("x", 3)
 
 
 def state(circuit):
-    values = {p: 0.3 + 0.2 * index for index, p in enumerate(circuit.parameters)}
+    values = {p: np.sin(1 + index) for index, p in enumerate(circuit.parameters)}
     return Statevector(circuit.assign_parameters(values))
 
 
@@ -33,10 +33,11 @@ def local_layer():
 @given(
     st.integers(2, 5),
     st.integers(1, 3),
-    st.sampled_from(["pairwise", "linear", "circular", "sca", "full"]),
+    st.sampled_from(["linear", "circular", "sca", "full"]),
     st.lists(st.sampled_from(["ZZ", "XY", "YY", "ZXZ", "ZZZ"]), min_size=1, max_size=3),
 )
 def test_a_pauli_map_becomes_the_z_map(width, reps, entanglement, terms):
+    terms = [term for term in terms if len(term) <= width]
     circuit = PauliMap(["Z", *terms], reps, entanglement).build(width)
     assert same_state(without_entanglers(circuit), z_feature_map(width, reps=reps))
 

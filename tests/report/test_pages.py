@@ -131,7 +131,7 @@ def test_the_digits_pictures():
 
 def test_confusion_counts_are_true_by_predicted():
     data = blobs(100, labels=("no", "yes"))
-    data = replace(data, target=np.where(np.arange(100) % 7, data.target, "yes"))
+    data = replace(data, target=np.where(np.arange(100) % 10, data.target, "yes"))
     study, findings = studied(data, recipe(search=Search((1,), (1,), 3)))
     (a, b), (c, d) = pd.crosstab(study.split.test.target, study.quantum.predictions).to_numpy()
     assert b != c

@@ -60,7 +60,7 @@ def train_forest(features: Floats, problem: Problem, folds: Sequence[Fold]) -> A
 
 
 def train_boosting(features: Floats, problem: Problem, folds: Sequence[Fold]) -> Any:
-    """Each fold stops when its validation loss does; the final model takes their mean rounds."""
+    """Each fold stops when validation loss does; the final model takes the mean best round."""
     regression = problem.classes is None
     boosting = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
     results = []
@@ -86,7 +86,7 @@ def train_boosting(features: Floats, problem: Problem, folds: Sequence[Fold]) ->
             }
             fitted = _fit(model, features, problem, train, **watched)
             scores.append(_validate(fitted, features, problem, validation))
-            rounds.append(fitted.n_iter_)
+            rounds.append(max(PATIENCE, np.argmax(fitted.validation_score_)))
         results.append(
             (np.mean(scores), model.set_params(early_stopping=False, max_iter=int(np.mean(rounds))))
         )

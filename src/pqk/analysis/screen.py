@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
+from threadpoolctl import threadpool_limits
 
 from pqk.analysis.geometry import KernelPair
 from pqk.analysis.plain import plain
@@ -66,17 +67,21 @@ def screen(
     """
     distinct, _ = distinct_rows(features)
     rows = distinct[sample_positions(len(distinct), MOST_ROWS, seed)]
-    quantum = Spectrum.of(gaussian_kernel(projections[rows], gamma))
-    candidates = []
-    for name, kernel in _classical_suite(features[rows]):
-        pair = KernelPair(Spectrum.of(kernel), quantum)
-        # A larger ridge lowers g and raises the training bound: the largest that qualifies wins.
-        if qualifying := bisect_left(RIDGES, MOST_TRAINING_G, key=pair.training_g):
-            ridge = RIDGES[qualifying - 1]
-            candidates.append((pair.g(ridge), name, ridge))
+    # On matrices this small, BLAS's threads cost more than they save.
+    with threadpool_limits(1, "blas"):
+        quantum = Spectrum.of(gaussian_kernel(projections[rows], gamma))
+        candidates = list(_qualifying(features[rows], quantum))
     if not candidates:
         return Screen(None, None, None, len(rows), len(distinct))
     return Screen(*min(candidates), len(rows), len(distinct))
+
+
+def _qualifying(features: Floats, quantum: Spectrum) -> Iterator[tuple[float, str, float]]:
+    for name, kernel in _classical_suite(features):
+        pair = KernelPair(Spectrum.of(kernel), quantum)
+        # A larger ridge lowers g and raises the training bound: the largest that qualifies wins.
+        if count := bisect_left(RIDGES, MOST_TRAINING_G, key=pair.training_g):
+            yield pair.g(RIDGES[count - 1]), name, RIDGES[count - 1]
 
 
 def gaussian_kernel(rows: Floats, gamma: float | None = None) -> Floats:
