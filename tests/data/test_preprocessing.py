@@ -83,6 +83,15 @@ def test_anchors_keep_their_place_and_other_rows_take_their_neighbours_median():
     np.testing.assert_array_equal(placing.reduce(anchors), positions)
 
 
+def test_of_anchors_equally_near_the_first_wins_in_any_batch():
+    rng = np.random.default_rng(0)
+    anchors, rows = np.unique(rng.integers(0, 3, (300, 7)), axis=0), rng.integers(0, 3, (200, 7))
+    first = ((rows[:, None] - anchors) ** 2).sum(axis=2).argmin(axis=1)
+    placing = Anchored(anchors * 0.1, np.arange(len(anchors))[:, None] * 1.0, 1)
+    assert placing.reduce(rows * 0.1)[:, 0].tolist() == first.tolist()
+    assert [placing.reduce(row[None] * 0.1).item() for row in rows] == first.tolist()
+
+
 def test_tsne_on_all_rows_says_that_it_takes_no_new_ones():
     leaky = fit_preprocessor(replace(SETTINGS["tsne"], reduction="tsne_all"), SPLIT)
     assert (leaky.takes_new_rows, len(leaky.reduction.anchors)) == (False, 60)

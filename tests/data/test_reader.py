@@ -69,6 +69,11 @@ def test_a_windows_encoding_is_named_and_then_read(tmp_path, encoding):
     assert_reads_as_clean(path, encoding=encoding)
 
 
+def test_a_table_larger_than_one_pack_of_cells_is_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "_CELLS_AT_ONCE", 35)
+    assert_reads_as_clean(written(tmp_path, CLEAN))
+
+
 def test_parquet_reads_like_csv(tmp_path):
     TABLE.astype({"site": "category"}).set_axis(TABLE.index[::-1] * 2).to_parquet(tmp_path / "t.pq")
     assert_reads_as_clean(tmp_path / "t.pq")

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from pqk.data import reader
-from tests.commands import pqk
+from tests.commands import pqk, shell
 from tests.data.tables import trial
 
 TABLE = trial().replace({"Outcome": {"good": "=1+1"}})
@@ -46,6 +46,11 @@ def test_any_format_and_spelling_gives_the_same_scores(folder):
     clean = printed(folder, MODEL, "test.csv", "--output", "scores")
     for words in (["messy.csv", "--encoding", "utf-16"], ["messy.xlsx"], ["messy.parquet"]):
         assert printed(folder, MODEL, *words, "--output", "scores").equals(clean)
+
+
+def test_a_fresh_process_writes_utf_8_in_any_locale(folder, pqk_command):
+    done = shell(folder, *pqk_command, "predict", MODEL, "test.csv", PYTHONIOENCODING="ascii")
+    assert (done.stdout, done.stderr) == (pqk(folder, "predict", MODEL, "test.csv").out, "")
 
 
 def test_a_late_bad_row_is_named_and_the_output_is_said_to_be_partial(folder, monkeypatch):

@@ -8,7 +8,7 @@ import codecs
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -55,8 +55,8 @@ def read_table(path: str | Path, wanted: Sequence[str], form: FileFormat) -> pd.
     def most_rows(columns: int) -> int:
         return min(MOST_ROWS, MOST_CELLS // columns)
 
-    batches = _batches(Path(path), wanted, form, lambda columns: most_rows(columns) + 1, False)
-    with closing(batches):
+    request = _Request(Path(path).expanduser(), wanted, form, lambda n: most_rows(n) + 1, False)
+    with closing(_batches(request)) as batches:
         table = next(batches)
     if len(table) > most_rows(table.shape[1]):
         raise PQKError(
@@ -73,7 +73,7 @@ def read_batches(
 
     The `numeric` ones become floats, unless they hold text.
     """
-    for batch in _batches(Path(path), wanted, form, _batch_rows, True):
+    for batch in _batches(_Request(Path(path).expanduser(), wanted, form, _batch_rows, True)):
         columns = dict(batch.items())
         for name in numeric:
             numbers, is_text = parse_numbers(batch[name])
@@ -85,25 +85,33 @@ def _batch_rows(columns: int) -> int:
     return min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // columns)
 
 
-def _batches(
-    path: Path,
-    wanted: Sequence[str],
-    form: FileFormat,
-    rows_for: Callable[[int], int],
-    only_wanted: bool,
-) -> Generator[pd.DataFrame, None, None]:
-    def choose(header: list[str]) -> dict[str, int]:
-        names = _checked_names(path, header)
-        found = dict(zip(wanted, find_columns(wanted, names, str(path)), strict=True))
-        return found if only_wanted else {name: at for at, name in enumerate(names)}
+@dataclass(frozen=True)
+class _Request:
+    """`rows_for` gives the rows in a batch from the file's number of columns."""
 
-    path = path.expanduser()
+    path: Path
+    wanted: Sequence[str]
+    form: FileFormat
+    rows_for: Callable[[int], int]
+    only_wanted: bool
+
+    def choose(self, header: list[str]) -> dict[str, int]:
+        """The name and position of each column to read."""
+        names = _checked_names(self.path, header)
+        positions = find_columns(self.wanted, names, str(self.path))
+        if self.only_wanted:
+            return dict(zip(self.wanted, positions, strict=True))
+        return {name: at for at, name in enumerate(names)}
+
+
+def _batches(request: _Request) -> Generator[pd.DataFrame, None, None]:
+    path = request.path
     if path.suffix.lower() in _UNREAD:
         raise PQKError(f"Cannot read {path}. Save it as CSV, TSV, .xlsx or Parquet.")
     read = _parquet_batches if path.suffix.lower() in _PARQUET else _text_batches
     is_empty = True
-    with _worded_errors(path, form):
-        for batch in read(path, wanted, form, choose, rows_for):
+    with _worded_errors(path, request.form):
+        for batch in read(request):
             is_empty = False
             yield batch
     if is_empty:
@@ -143,17 +151,12 @@ def _checked_names(path: Path, header: list[str]) -> list[str]:
     return names
 
 
-def _text_batches(
-    path: Path,
-    wanted: Sequence[str],
-    form: FileFormat,
-    choose: Callable[[list[str]], dict[str, int]],
-    rows_for: Callable[[int], int],
-) -> Iterator[pd.DataFrame]:
-    with open_records(path, wanted, form.encoding, form.sheet) as records:
-        chosen, width = choose(records.names), len(records.names)
+def _text_batches(request: _Request) -> Iterator[pd.DataFrame]:
+    path, form = request.path, request.form
+    with open_records(path, request.wanted, form.encoding, form.sheet) as records:
+        chosen, width = request.choose(records.names), len(records.names)
         respeller = Respeller(path, _MARKS[form.decimal], records.delimiter)
-        while batch := _next_cells(records, rows_for(width)):
+        while batch := _next_cells(records, request.rows_for(width)):
             rows, cells = batch
             starts = np.arange(len(rows)) * width
             columns = {name: cells.take(starts + at) for name, at in chosen.items()}
@@ -164,13 +167,16 @@ def _text_batches(
 
 def _next_cells(records: Records, count: int) -> tuple[np.ndarray, pa.Array] | None:
     """Row numbers, and those rows' cells in one flat array, packed as they come to save memory."""
-    remaining, step = islice(records.rows, count), _batch_rows(len(records.names))
     rows: list[int] = []
+    loose: list[str] = []
     packed = []
-    while piece := list(islice(remaining, step)):
-        rows += [number for number, _ in piece]
-        cells = list(chain.from_iterable(cells for _, cells in piece))
-        packed.append(_tidy(pa.array(cells, pa.large_string())))
+    for number, cells in islice(records.rows, count):
+        if len(loose) >= _CELLS_AT_ONCE:
+            packed.append(_tidy(pa.array(loose, pa.large_string())))
+            loose = []
+        rows.append(number)
+        loose += cells
+    packed.append(_tidy(pa.array(loose, pa.large_string())))
     return (np.array(rows), pa.concat_arrays(packed)) if rows else None
 
 
@@ -179,22 +185,19 @@ def _tidy(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(trimmed, pa.array(MISSING_TEXT, cells.type)), None, trimmed)
 
 
-def _parquet_batches(
-    path: Path,
-    wanted: Sequence[str],
-    form: FileFormat,
-    choose: Callable[[list[str]], dict[str, int]],
-    rows_for: Callable[[int], int],
-) -> Iterator[pd.DataFrame]:
+def _parquet_batches(request: _Request) -> Iterator[pd.DataFrame]:
     from pyarrow.parquet import ParquetFile
 
+    path = request.path
     with path.open("rb") as handle, ParquetFile(handle) as file:
         stored = file.schema_arrow.names
         # pandas stores an unnamed index under a name of this form.
         header = ["" if name.startswith("__index_level_") else name for name in stored]
-        chosen = {name: stored[at] for name, at in choose(header).items()}
+        chosen = {name: stored[at] for name, at in request.choose(header).items()}
         first_row = 1
-        for batch in file.iter_batches(rows_for(len(stored)), columns=list(chosen.values())):
+        for batch in file.iter_batches(
+            request.rows_for(len(stored)), columns=list(chosen.values())
+        ):
             columns = {name: _plain(path, name, batch[key]) for name, key in chosen.items()}
             rows = np.arange(first_row, first_row + len(batch))
             first_row += len(batch)

@@ -94,21 +94,26 @@ def _workbook(path: Path) -> Iterator[Any]:
 
     # openpyxl warns of styles and extensions that it skips; only values matter here.
     with path.open("rb") as file, catch_warnings(action="ignore", category=UserWarning):
-        try:
+        with _as_workbook_error(path):
             workbook = load_workbook(file, read_only=True, data_only=True)
-        except Exception as error:  # Zip, XML and openpyxl's own errors share no class.
-            raise PQKError(
-                f"{path} is not a whole Excel workbook ({error}). Save it again."
-            ) from error
         yield workbook
+
+
+@contextmanager
+def _as_workbook_error(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Zip, XML and openpyxl's own errors share no class.
+        raise PQKError(f"{path} is not a whole Excel workbook ({error}). Save it again.") from error
 
 
 def _sheets(path: Path, workbook: Any, wanted: str | None) -> list[Layout]:
     def records(sheet: Any) -> Iterator[Record]:
         # Some programs write a wrong size into the sheet, which would cut it short.
         sheet.reset_dimensions()
-        for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1):
-            yield number, [_cell_text(cell) for cell in cells]
+        with _as_workbook_error(path):
+            for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1):
+                yield number, [_cell_text(cell) for cell in cells]
 
     sheets = [s for s in workbook.worksheets if wanted is None or folded(s.title) == folded(wanted)]
     if not sheets:

@@ -18,7 +18,7 @@ _DISTANCES_AT_ONCE = 250_000
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    """PCA: the centred row's coordinates along `axes`, which are columns."""
+    """The centred row's coordinates along `axes`, which are columns, as in PCA."""
 
     centre: Floats
     axes: Floats
@@ -36,8 +36,15 @@ class Anchored:
     neighbours: int
 
     @cached_property
-    def _half_norms(self) -> Floats:
-        return (self.anchors**2).sum(axis=1) / 2
+    def _closeness(self) -> tuple[Linear, Floats]:
+        """An affine map of a row that is largest at its nearest anchor."""
+        centre = self.anchors.mean(axis=0)
+        centred = self.anchors - centre
+        half_norms = (centred**2).sum(axis=1) / 2
+        # A matrix product rounds differently from batch to batch. A handicap just above that
+        # rounding gives every tie to the first anchor.
+        handicap = 1e-13 * half_norms.max() * np.arange(len(centred))
+        return Linear(centre, np.ascontiguousarray(centred.T)), half_norms + handicap
 
     def reduce(self, rows: Floats) -> Floats:
         step = max(1, _DISTANCES_AT_ONCE // len(self.anchors))
@@ -47,15 +54,12 @@ class Anchored:
         return placed
 
     def _place(self, rows: Floats) -> Floats:
-        closeness = rows @ self.anchors.T
-        closeness -= self._half_norms
-        # A matrix product rounds differently from batch to batch, so anchors within rounding of
-        # the nearest count as tied, and a tie goes to the first.
-        slack = 1e-13 * (self._half_norms.max() + (rows**2).sum(axis=1, keepdims=True))
+        products, offsets = self._closeness
+        closeness = products.reduce(rows)
+        closeness -= offsets
         nearest = np.empty((len(rows), self.neighbours), dtype=np.intp)
         for rank in range(self.neighbours):
-            tied = closeness >= closeness.max(axis=1, keepdims=True) - slack
-            nearest[:, rank] = tied.argmax(axis=1)
+            nearest[:, rank] = closeness.argmax(axis=1)
             closeness[np.arange(len(rows)), nearest[:, rank]] = -np.inf
         is_anchor = (rows == self.anchors[nearest[:, 0]]).all(axis=1)
         nearest[is_anchor] = nearest[is_anchor, :1]
