@@ -15,7 +15,7 @@ from pqk.arrays import Floats
 from pqk.backends.exact import ExactBackend
 from pqk.backends.protocol import Backend, Plan, Projections, RowOrigin, Runner
 from pqk.circuits import ChebyshevMap, FeatureMap
-from pqk.circuits.encoding import Selection, encode
+from pqk.circuits.encoding import Encoding, Selection, encode
 from pqk.circuits.observables import Observables, list_observables
 from pqk.errors import PQKError
 from pqk.learn.validation import checked_rows
@@ -85,7 +85,7 @@ class QuantumProjector(TransformerMixin, BaseEstimator):
         encoding = encode(circuit, n_features, self.features, self.weights, self.random_state)
         if self.weight_values is not None:
             encoding = encoding.with_weights(self.weight_values)
-        self.encoding_ = encoding
+        self.encoding_: Encoding = encoding
         self.observables_: Observables = list_observables(
             encoding.circuit.num_qubits, self.measurement, self.qubits, self.correlators
         )

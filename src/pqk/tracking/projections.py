@@ -1,7 +1,5 @@
 """Recording a circuit and its projections."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from pqk.analysis.plain import plain
@@ -17,18 +15,19 @@ def log_projections(
 ) -> None:
     """`projections` hold the training rows, then the test rows, then any extra rows."""
     names = list(projector.get_feature_names_out())
-    parts = [_row_labels(split, len(projections.values)), _frame(projections.values, names)]
-    if projections.errors is not None:
-        parts.append(_frame(projections.errors, [f"{name}_error" for name in names]))
+    blocks = {"": projections.values, "_error": projections.errors}
+    if (by_factor := projections.factor_values) is not None:
+        blocks |= {f"_noise{i}": by_factor[:, :, i] for i in range(by_factor.shape[2])}
+    parts = [_row_labels(split, len(projections.values))] + [
+        pd.DataFrame(values, columns=[name + suffix for name in names])
+        for suffix, values in blocks.items()
+        if values is not None
+    ]
     record.write("projections.parquet", pd.concat(parts, axis=1).to_parquet(index=False))
     record.write("projections.json", plain(projections.provenance))
     record.write("circuit.qpy", to_qpy(projector.encoding_.weighted_circuit()))
     circuit = projector.encoding_.circuit
     record.log(tags={"backend": projector.backend_.name, "qubits": circuit.num_qubits})
-
-
-def _frame(values: object, names: Sequence[str]) -> pd.DataFrame:
-    return pd.DataFrame(values, columns=names)
 
 
 def _row_labels(split: Split, n_rows: int) -> pd.DataFrame:

@@ -56,7 +56,7 @@ def _record_side(
     contender, registry = getattr(study, side), config.registry
     with record.child(side) as child:
         log_contender(child, contender, study.split.test)
-        if obstacle := _obstacle_to_serving(side, study):
+        if obstacle := _obstacle_to_serving(side, study, findings):
             emit(Note(f"The {side} model is not registered: {obstacle}."))
             return None
         model = log_served_model(study, side, "model", extra)
@@ -76,10 +76,10 @@ def _record_side(
         return uri
 
 
-def _obstacle_to_serving(side: Side, study: Study) -> str | None:
+def _obstacle_to_serving(side: Side, study: Study, findings: Findings) -> str | None:
     if not study.preprocessor.takes_new_rows:
         return "its t-SNE was fitted on all rows at once, so it cannot embed a new one"
-    if side == "quantum" and study.collapse is not None:
+    if side == "quantum" and findings.collapse is not None:
         return "its projections collapse"
     return None
 
@@ -110,7 +110,7 @@ def _closing(study: Study, findings: Findings, places: dict[str, object]) -> Clo
     rows = [
         [
             "quantum (collapsed)"
-            if name == "quantum" and study.collapse
+            if name == "quantum" and findings.collapse
             else ROW_NAMES.get(name, name),
             setting_text(model.tuned.C),
             setting_text(model.tuned.gamma),
