@@ -66,10 +66,11 @@ def test_the_targets_unit_does_not_matter(regressor):
     np.testing.assert_allclose((scaled.predict(X) + 3e8) / 1e6, plain.predict(X), atol=0.02)
 
 
-def test_the_default_grid_follows_the_features_scale_and_not_their_means():
+@pytest.mark.parametrize("kernel", ["gaussian", "laplacian"])
+def test_the_default_grid_follows_the_features_scale_and_not_their_means(kernel):
     X, y = make_moons(120, noise=0.15, random_state=0)
     for features in (X, X * 1e-3 + [0.9, -0.9], X * 1e4):
-        assert tune(features, y, "classification", Search()).cv_score > 0.95
+        assert tune(features, y, "classification", Search(kernel=kernel)).cv_score > 0.95
 
 
 def test_the_default_grid_stops_short_of_the_identity():

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
+from sklearn.gaussian_process.kernels import Kernel
 
 from pqk.arrays import Floats
 from pqk.learn.kernels import Gamma, takes_gamma
@@ -25,18 +26,25 @@ def candidates(features: Floats, problem: Problem) -> tuple[tuple[float, ...], t
         Cs, widths = [0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0], 2.0 ** np.arange(-6, 7)
     gammas = problem.search.gamma
     if gammas is None:
-        gammas = _gammas(features, widths) if takes_gamma(problem.kernel) else ("scale",)
+        gammas = _gammas(features, problem.kernel, widths)
     return problem.search.C or tuple(Cs), gammas
 
 
-def _gammas(features: Floats, widths: Floats) -> tuple[float, ...]:
+def _gammas(features: Floats, kernel: str | Kernel, widths: np.ndarray) -> tuple[Gamma, ...]:
+    """`widths` in units of what gamma multiplies in this kernel."""
+    if not takes_gamma(kernel):
+        return ("scale",)
     # Unlike SVC's "scale", this unit ignores the columns' means, which in projections differ by
     # more than the rows do.
-    variance = float(features.var(axis=0).sum())
-    if variance < _LEAST_DISTANCE:
+    unit, metric = features.var(axis=0).sum(), "sqeuclidean"
+    if unit < _LEAST_DISTANCE:
         return (1.0,)
-    sample = features[:: -(-len(features) // _SAMPLE_ROWS)]
-    distances = squareform(pdist(sample, "sqeuclidean"))
-    nearest = np.median(np.where(distances < _LEAST_DISTANCE, np.inf, distances).min(axis=1))
-    usable = widths[(widths <= 1) | (widths / variance * nearest <= _STEEPEST_EXPONENT)]
-    return tuple(float(f"{width / variance:.2g}") for width in usable)
+    if kernel == "laplacian":
+        unit, metric = features.std(axis=0).sum(), "cityblock"
+    if kernel in ("poly", "polynomial", "sigmoid"):
+        unit, usable = np.square(features).sum(axis=1).mean(), widths <= 2
+    else:
+        distances = squareform(pdist(features[:: -(-len(features) // _SAMPLE_ROWS)], metric))
+        nearest = np.median(np.where(distances < _LEAST_DISTANCE, np.inf, distances).min(axis=1))
+        usable = (widths <= 1) | (widths / unit * nearest <= _STEEPEST_EXPONENT)
+    return tuple(float(f"{width / unit:.2g}") for width in widths[usable])

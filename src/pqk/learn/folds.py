@@ -40,16 +40,18 @@ def outputs_by_gamma(
     grams = Grams(problem.kernel, features)
     machines = [_Machine(problem, fold, Cs) for fold in problem.folds]
 
+    small = len(features) <= _MOST_ROWS_A_THREAD
+
     def solve(gamma: Gamma) -> list[Outputs]:
         if gamma != "scale":
             return _solve(grams.at(gamma_value(gamma, features)), machines)
         # As in SVC, "scale" is taken from each fold's own training rows.
-        return list(in_threads(solve_at_own_scale, machines))
+        return list((in_threads if small else map)(solve_at_own_scale, machines))
 
     def solve_at_own_scale(machine: _Machine) -> Outputs:
         return _solve(grams.at(gamma_value("scale", features[machine.train])), [machine])[0]
 
-    by_gamma = len(features) <= _MOST_ROWS_A_THREAD and len(gammas) >= thread_count()
+    by_gamma = small and len(gammas) >= thread_count()
     with progress("Searching C and gamma", len(gammas)) as advance:
         for outputs in in_threads(solve, gammas) if by_gamma else map(solve, gammas):
             advance(1)

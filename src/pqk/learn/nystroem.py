@@ -46,7 +46,9 @@ class _Moments:
 
     def solve(self, C: float) -> tuple[Floats, Floats]:
         """The ridge coefficients and intercepts for alpha = 1 / C."""
-        penalties = np.append(np.full(len(self.squares) - 1, 1 / C), 0)
+        # A penalty below the sums' rounding errors would leave the system singular.
+        alpha = max(1 / C, 1e-13 * np.trace(self.squares))
+        penalties = np.append(np.full(len(self.squares) - 1, alpha), 0)
         solution = cho_solve(cho_factor(self.squares + np.diag(penalties)), self.products)
         return solution[:-1], solution[-1]
 
@@ -80,14 +82,14 @@ def score_approximately(
     scores = np.empty((len(Cs), len(gammas), len(problem.folds)))
     with progress("Searching C and gamma", len(gammas)) as advance:
         for column, gamma in enumerate(gammas):
-            for fold, (rows, decisions) in enumerate(held_out(features, problem, Cs, gamma)):
+            for fold, (rows, decisions) in enumerate(_held_out(features, problem, Cs, gamma)):
                 outputs = _outputs(problem, decisions)
                 scores[:, column, fold] = problem.scoring.score(problem.truth[rows], outputs)
             advance(1)
     return scores
 
 
-def held_out(
+def _held_out(
     features: Floats, problem: Problem, Cs: tuple[float, ...], gamma: Gamma
 ) -> Iterator[tuple[Indices, Floats]]:
     """For each fold, its sampled validation rows and their decisions, of shape (C, row, output)."""

@@ -87,7 +87,7 @@ class SVCSearchCV(ClassifierMixin, BaseEstimator):
         self.best_params_ = self.cv_results_["params"][self.best_index_]
         self.best_score_ = float(self.cv_results_[f"mean_test_{decider}"][self.best_index_])
         self.n_splits_, self.classes_ = len(problem.folds), problem.classes
-        vars(self).pop("best_estimator_", None)
+        self.__dict__.pop("best_estimator_", None)
         if self.refit:
             self.best_estimator_ = model.set_params(**self.best_params_).fit(X, problem.target)
         return self

@@ -25,10 +25,9 @@ def settle(
     gammas: tuple[Gamma, ...],
 ) -> Floats:
     """Return the scores, with the best mean, and every mean that could match it, free of doubt."""
-    scores, hopes, doubtful = (
-        array.reshape(-1, len(problem.folds)).copy()
-        for array in (found.scores, found.hopes, found.doubtful)
-    )
+    by_cell = (-1, len(problem.folds))
+    scores, hopes = found.scores.reshape(by_cell).copy(), found.hopes.reshape(by_cell).copy()
+    doubtful = found.doubtful.reshape(by_cell).copy()
     contenders = list(zip((-hopes.mean(axis=1)).tolist(), range(len(hopes)), strict=True))
     heapify(contenders)
     while doubtful[cell := contenders[0][1]].any():

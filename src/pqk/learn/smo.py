@@ -157,7 +157,7 @@ def submatrix(gram: Gram, rows: Indices, columns: Indices) -> Gram:
 
 
 @compiled
-def _ranked(value: float, index: int) -> np.int64:
+def _ranked(value: float, index: int) -> int:
     """An integer that sorts as `value` and ends in `index`: its maximum vectorises, argmax not."""
-    bits = np.float64(value).view(np.int64)
+    bits = int(np.float64(value).view(np.int64))
     return ((bits ^ ((bits >> 63) & _MAGNITUDE_BITS)) & ~_INDEX_BITS) | index
