@@ -74,7 +74,10 @@ def works() -> Iterator[Work]:
         rows = dense(n_rows, n)
         yield Work("ZZ, all pairs", ZZMap(entanglement="full"), rows, STATEVECTORS, target)
         yield Work("Random pairs", scrambler(n), rows, STATEVECTORS, target)
-    leaders = {name: STATEVECTORS[name] for name in ("Qulacs, lightly fused", "Aer statevector")}
+    leaders = {
+        name: STATEVECTORS[name]
+        for name in ("Qulacs, fused in pairs", "Aer statevector", "Lightning")
+    }
     yield Work("Random pairs", scrambler(24), dense(2, 24), leaders, 3)
 
 
