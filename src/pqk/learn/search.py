@@ -1,4 +1,4 @@
-"""`GridSearchCV` over an RBF `SVC`, hundreds of times faster."""
+"""`GridSearchCV` over an RBF `SVC`, with each kernel matrix computed once."""
 
 from collections.abc import Mapping
 from time import perf_counter
@@ -22,6 +22,8 @@ from pqk.learn.scoring import is_scorer
 from pqk.learn.settle import settle
 from pqk.learn.tuning import Grid
 from pqk.learn.validation import as_candidates, checked_folds, checked_rows, checked_target
+
+_UNMEASURED = ("std_fit_time", "mean_score_time", "std_score_time")
 
 
 class SVCSearchCV(ClassifierMixin, BaseEstimator):
@@ -157,6 +159,3 @@ def _results(grid: Grid, seconds: float) -> dict[str, Any]:
         "std_test_score": scores.std(axis=1),
         "rank_test_score": rankdata(-np.nan_to_num(means, nan=-np.inf), "min").astype(np.int32),
     }
-
-
-_UNMEASURED = ("std_fit_time", "mean_score_time", "std_score_time")
