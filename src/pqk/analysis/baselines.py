@@ -86,7 +86,7 @@ def train_boosting(features: Floats, problem: Problem, folds: Sequence[Fold]) ->
             }
             fitted = _fit(model, features, problem, train, **watched)
             scores.append(_validate(fitted, features, problem, validation))
-            rounds.append(max(PATIENCE, np.argmax(fitted.validation_score_)))
+            rounds.append(max(PATIENCE, int(np.argmax(fitted.validation_score_))))
         results.append(
             (np.mean(scores), model.set_params(early_stopping=False, max_iter=int(np.mean(rounds))))
         )

@@ -98,8 +98,8 @@ class Diagnostics:
             Explained(
                 "Model complexity s",
                 _both(paper.s_quantum, paper.s_classical, 4),
-                "The labels favour the quantum kernel only if its s is well below the classical "
-                "one; each s is taken at its own model's C, so a different C alone can move it.",
+                "A quantum s well below the classical one is a sign that the labels suit the "
+                "quantum kernel, though each s is a loose bound that moves with its model's C.",
             ),
             Explained(
                 "Tutorial's g and s",

@@ -22,9 +22,10 @@ ROWS_A_SIZE = 500
 
 @dataclass(frozen=True)
 class LearningCurves:
-    """Each model's mean score at each size. The last point is the final model's own."""
+    """Each model's mean score at each size, on `test_rows`. The last is the final model's own."""
 
     metric: str
+    test_rows: int
     sizes: tuple[int, ...]
     scores: Mapping[str, tuple[float, ...]]
 
@@ -49,7 +50,7 @@ def learning_curves(study: Study, seed: int = 0) -> LearningCurves | None:
         return (*map(mean_score, sizes), contender.scores["score"])
 
     curves = {"quantum": curve(study.quantum), "classical": curve(study.classical)}
-    return LearningCurves(study.quantum.tuned.metric, (*sizes, len(train)), curves)
+    return LearningCurves(study.quantum.tuned.metric, len(tested), (*sizes, len(train)), curves)
 
 
 def _score(contender: Contender, study: Study, trained: Indices, tested: Indices) -> float:

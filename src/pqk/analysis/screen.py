@@ -20,8 +20,8 @@ MOST_ROWS = 300
 GAMMA_FACTORS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
 RIDGES = (1e-5, 1e-4, 1e-3, 0.01, 0.025, 0.05, 0.1)
 MOST_TRAINING_G = 0.045
-# Where g is read as "of the order of sqrt(N)".
-LARGE_SHARE = 0.5
+# Where g is read as "of the order of sqrt(N)": a rule of thumb, which engineered labels pass.
+LARGE_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)

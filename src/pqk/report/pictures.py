@@ -162,7 +162,7 @@ def _draw_rows(axes: Axes, study: Study, size: float = 1.0) -> None:
     for label, name, colour in zip(classes, _badges(classes), colours, strict=True):
         x, y = np.median(features.train[train.target == label], axis=0)
         badge = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": colour, "alpha": 0.9}
-        axes.text(x, y, name, ha="center", va="center", weight="bold", bbox=badge)
+        axes.text(x, y, name, ha="center", va="center", weight="bold", bbox=badge, zorder=7)
     across, up = shortened(study.preprocessor.feature_names, 40)
     axes.set(xlabel=across, ylabel=up)
 
