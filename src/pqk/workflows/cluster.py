@@ -128,14 +128,14 @@ def _work(ours: dict[str, str], item: Item, function: Callable[[Item], Result]) 
 
 def _result(client: Any, settings: Dask, future: Any) -> Any:
     """Wait for as long as there are workers; Dask alone would wait for ever without them."""
-    from distributed import KilledWorker, wait
+    from distributed import KilledWorker
     from distributed.client import FutureCancelledError
 
     last_staffed = monotonic()
     try:
         while not future.done():
             with suppress(TimeoutError):
-                wait(future, timeout=1)
+                future.exception(timeout=1)
             if future.done() or client.nthreads():
                 last_staffed = monotonic()
             elif monotonic() - last_staffed > settings.timeout_seconds:

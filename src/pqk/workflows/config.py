@@ -30,7 +30,9 @@ from pqk.workflows.compose import Values
 from pqk.workflows.invocation import SPENDING_LIMIT, Invocation
 from pqk.workflows.sections import call, choose, fill, section
 
-SOURCES = {source.kind: source for source in (Digits, Cart, Motifs, Uniform, UserTable)}
+SOURCES: dict[str, type[Source]] = {
+    source.kind: source for source in (Digits, Cart, Motifs, Uniform, UserTable)
+}
 MAPS: dict[str, type[FeatureMap] | None] = {
     "zz": ZZMap,
     "pauli": PauliMap,

@@ -89,7 +89,7 @@ def _log_ranking(record: Record, ranked: list[Member], best: Member | None) -> N
         [member.label for member in scored],
         [member.quantum_cv_score for member in scored],
         [member.classical_cv_score for member in scored],
-        best.metric,
+        str(best.metric),
     )
     record.write("sweep.png", figure)
 
