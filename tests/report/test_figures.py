@@ -63,7 +63,7 @@ def test_a_sweep_of_any_length(runs):
 
 @pytest.mark.parametrize(
     ("value", "text"),
-    [(0.81081, "0.811"), (-1e-16, "0.000"), (2.5e-6, "2.5e-06"), (12345.678, "12,345.7")],
+    [(0.81081, "0.811"), (-1e-16, "0.000"), (2.5e-6, "2.5e-06"), (12345.678, "12,346")],
 )
 def test_scores_in_any_unit_keep_their_meaning(value, text):
     assert score_text(value) == text

@@ -31,10 +31,12 @@ def score_text(value: float | None, decimals: int = 3, signed: bool = False) -> 
     if value is None or not isfinite(value):
         return NOT_DEFINED
     sign = "+" if signed else ""
-    if abs(value) >= 1e7 or 1e-9 < abs(value) < 1e-4:
+    if abs(value) >= 1e7:
         text = f"{value:{sign}.3g}"
+    elif 1e-9 < abs(value) < 1e-3:
+        text = f"{value:{sign}.2g}"
     else:
-        text = f"{value:{sign}z,.{decimals if abs(value) < 100 else 1}f}"
+        text = f"{value:{sign}z,.{decimals if abs(value) < 100 else int(abs(value) < 1000)}f}"
     return MINUS + text[1:] if text.startswith("-") else text
 
 

@@ -147,6 +147,8 @@ def regression_figure(target: Floats, predictions: Mapping[str, Floats], name: s
     for panel, (title, values), (colour, _) in zip(axes, predictions.items(), styles, strict=False):
         panel.plot(ends, ends, color=GREY, lw=0.8)
         panel.scatter(target[shown], values[shown], s=12, color=colour, alpha=0.7, linewidths=0)
+        # The default would put a power of ten where the title is.
+        panel.yaxis.set_major_formatter("{x:z.6g}")
         panel.set(title=title, xlabel=f"true {shortened([name], 26)[0]}")
     axes[0].set_ylabel("predicted")
     return figure
