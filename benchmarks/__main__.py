@@ -1,6 +1,8 @@
 """Run the named benchmarks, or all of them, and print a Markdown table for each."""
 
 import argparse
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -31,18 +33,24 @@ def cells(result: Race | Reading) -> list[str]:
     return [result.work, peer, duration(result.seconds), figure(result.ratio), target + missed]
 
 
+def print_table(name: str) -> None:
+    print(f"\n### {name}\n\n| Work | Peer | pqk | Times faster | Target |\n|---|---|---|---|---|")
+    for result in import_module(f"benchmarks.bench_{name}").run():
+        print("|", " | ".join(cells(result)), "|", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
     names = parser.parse_args().names or NAMES
     if unknown := set(names) - set(NAMES):
         parser.error(f"no benchmark named {', '.join(unknown)}")
+    if len(names) == 1:
+        print_table(names[0])
+        return
+    # Some peers change thread settings for good, so each benchmark gets a process of its own.
     for name in names:
-        print(
-            f"\n### {name}\n\n| Work | Peer | pqk | Times faster | Target |\n|---|---|---|---|---|"
-        )
-        for result in import_module(f"benchmarks.bench_{name}").run():
-            print("|", " | ".join(cells(result)), "|", flush=True)
+        subprocess.run([sys.executable, "-m", "benchmarks", name], check=True)
 
 
 if __name__ == "__main__":

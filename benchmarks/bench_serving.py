@@ -1,8 +1,5 @@
 """Served models over REST against a plain SVC, under load, and `pqk predict` on a large file."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -16,6 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.svm import SVC
 
+from benchmarks.commands import command, store_in
 from benchmarks.harness import Reading, seconds
 from benchmarks.model_server import Server, payload, post, serving
 from pqk.data.dataset import Dataset
@@ -35,10 +33,11 @@ def run() -> Iterator[Reading]:
         folder = Path(scratch)
         for experiment, (title, source) in MODELS.items():
             dataset, uri = source.load(0), f"models:/pqk-{experiment}/1"
-            pqk(folder, "run", f"experiment={experiment}")
+            command(folder, "pqk", "run", f"experiment={experiment}")
             rows = dataset.table.head(DISTINCT_ROWS)
             rows.to_csv(folder / "rows.csv", index=False)
-            expected = [int(line) for line in pqk(folder, "predict", uri, "rows.csv").split()[1:]]
+            predicted = command(folder, "pqk", "predict", uri, "rows.csv").output
+            expected = [int(line) for line in predicted.split()[1:]]
             bodies = [dumps(payload(rows.iloc[[at]])) for at in range(len(rows))]
             with serving(uri, folder, variables=store_in(folder)) as server:
                 first = seconds(lambda server=server, body=bodies[0]: server.ask(body))
@@ -46,17 +45,6 @@ def run() -> Iterator[Reading]:
                 yield from latency(title, server, bodies, dataset, folder / experiment)
                 yield under_load(title, server, bodies, expected)
         yield large_file(folder)
-
-
-def store_in(folder: Path) -> dict[str, str]:
-    return {"MLFLOW_TRACKING_URI": f"sqlite:///{folder / 'mlflow.db'}"}
-
-
-def pqk(folder: Path, *words: str) -> str:
-    command, variables = [sys.executable, "-m", "pqk", *words], os.environ | store_in(folder)
-    return subprocess.run(
-        command, cwd=folder, env=variables, check=True, capture_output=True, text=True
-    ).stdout
 
 
 def latency(
@@ -128,14 +116,10 @@ def large_file(folder: Path) -> Reading:
             chosen = images.to_numpy()[rng.integers(len(images), size=piece)]
             noisy = (chosen + rng.integers(-1, 2, chosen.shape)).clip(0, 16)
             pd.DataFrame(noisy, columns=images.columns).to_csv(file, header=not start, index=False)
-    command = [sys.executable, "-m", "pqk", "predict", "models:/pqk-digits/1", "large.csv"]
-    start_time, variables = perf_counter(), os.environ | store_in(folder)
-    with subprocess.Popen(command, cwd=folder, env=variables, stdout=subprocess.PIPE) as process:
-        lines = sum(1 for _ in process.stdout)
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)
+    done = command(folder, "pqk", "predict", "models:/pqk-digits/1", "large.csv")
     return Reading(
         f"`pqk predict` on {FILE_ROWS:,} digits rows",
-        f"{peak:.0f} MB at most, {perf_counter() - start_time:.0f} s",
+        f"{done.gigabytes:.2f} GB at most, {done.seconds:.0f} s",
         "under 1 GB",
-        lines == FILE_ROWS + 1 and peak < 1000,
+        done.output.count("\n") == FILE_ROWS + 1 and done.gigabytes < 1,
     )

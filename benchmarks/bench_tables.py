@@ -1,17 +1,14 @@
 """Users' tables with default settings: accuracy on ordinary ones, and the cost of a large one."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
 from sklearn import datasets
 
+from benchmarks.commands import command
 from benchmarks.harness import Reading
 from pqk import QuantumProjector
 from pqk.circuits import ChebyshevMap
@@ -40,19 +37,11 @@ def study(path: Path, seed: int, search: Search, width: int | None = None) -> St
     return train_study(source.split(source.load(seed), seed), recipe)
 
 
-def command(path: Path, *settings: str) -> tuple[float, float]:
-    """The seconds and the peak gigabytes of a whole `pqk run`."""
+def whole_run(path: Path, *settings: str) -> tuple[float, float]:
+    """The seconds and the peak gigabytes of `pqk run`."""
     table = ["experiment=csv", f"data.path={path.name}", "data.target=target"]
-    start = perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-m", "pqk", "run", *table, *settings],
-        cwd=path.parent,
-        stdout=subprocess.DEVNULL,
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"pqk run failed on {path.name}")
-    return perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    done = command(path.parent, "pqk", "run", *table, *settings)
+    return done.seconds, done.gigabytes
 
 
 def ordinary(name: str, path: Path) -> Iterator[Reading]:
@@ -72,7 +61,7 @@ def ordinary(name: str, path: Path) -> Iterator[Reading]:
         f"within {WIDEST_GAP}",
         bool(quantum >= max(classical, unreduced) - WIDEST_GAP),
     )
-    elapsed, _ = command(path)
+    elapsed, _ = whole_run(path)
     yield Reading(f"{name}: pqk run", f"{elapsed:.1f} s", "a minute", elapsed < MOST_SECONDS)
 
 
@@ -99,7 +88,7 @@ def large(path: Path) -> Iterator[Reading]:
     # A fifth of the table is held out for the test.
     write_synthetic(path, LARGE_ROWS * 5 // 4)
     sizes = (f"preprocessing.width={LARGE_QUBITS}", f"circuit.qubits={LARGE_QUBITS}")
-    elapsed, peak = command(path, "data.test_size=0.2", *sizes)
+    elapsed, peak = whole_run(path, "data.test_size=0.2", *sizes)
     yield Reading(
         f"{LARGE_ROWS:,} synthetic training rows on {LARGE_QUBITS} qubits: pqk run",
         f"{elapsed:.0f} s, {peak:.2f} GB",
