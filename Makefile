@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 run: .venv/has-pqk
 	$(BIN)/pqk run $(ARGS)
 
-test: .venv/has-dev
+test: .venv/has-cache
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/has-dev
@@ -22,6 +22,10 @@ benchmarks: .venv/has-benchmarks
 constraints: .venv/has-dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
+
+.venv/has-cache: .venv/has-dev
+	sh scripts/cache-packages.sh 3.11 3.12 3.13
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

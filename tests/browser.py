@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pytest
+from tests.needs import lacking
 
 FLAGS = (
     "--headless",
@@ -27,8 +27,7 @@ def find_chromium():
     for name in ("chromium", "chromium-browser"):
         if path := shutil.which(name):
             return path
-    missing = pytest.fail if os.environ.get("CI") else pytest.skip
-    return missing("needs chromium on PATH")
+    return lacking("chromium on PATH")
 
 
 def open_page(page, *, screenshot=None, size=(1100, 900), patience_ms=5000):

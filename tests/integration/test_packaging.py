@@ -1,7 +1,6 @@
 """Installs in clean environments, and `mlflow run`."""
 
 import json
-import os
 import shutil
 
 import pytest
@@ -10,8 +9,6 @@ from tests.commands import ROOT, client_of, commit_copy, shell
 
 # A few qubits and one candidate: each new install compiles its kernels afresh.
 TINY = "experiment=engineered data.rows=40 data.features=2 search.C=1 search.gamma=1 output_dir=out"
-# Installers need the package index, so they alone run without the loopback guard.
-INSTALLING = {"PYTHONPATH": ""}
 
 
 @pytest.fixture(scope="module")
@@ -29,17 +26,16 @@ def finished_run(folder):
 
 
 @pytest.mark.parametrize(("source", "python"), [("wheel", "3.13"), ("git", "3.12")])
-def test_an_install_runs_from_an_empty_folder(repository, tmp_path, source, python):
-    found = shell(tmp_path, "uv", "python", "find", python, check=False, **INSTALLING)
-    if found.returncode and not os.environ.get("CI"):
-        pytest.skip(f"needs Python {python}")
+def test_an_install_runs_from_an_empty_folder(
+    repository, tmp_path, cached_packages, source, python
+):
+    cached_packages(python)
     package = f"git+{repository.as_uri()}"
     if source == "wheel":
-        shell(repository, "uv", "build", "--out-dir", tmp_path / "dist", **INSTALLING)
+        shell(repository, "uv", "build", "--out-dir", tmp_path / "dist")
         (package,) = (tmp_path / "dist").glob("*.whl")
-    shell(tmp_path, "uv", "venv", "--python", python, "env", **INSTALLING)
-    pinned = ("--constraint", ROOT / "constraints.txt")
-    shell(tmp_path, "uv", "pip", "install", "--python", "env", *pinned, package, **INSTALLING)
+    shell(tmp_path, "uv", "venv", "--python", python, "env")
+    shell(tmp_path, "uv", "pip", "install", "--python", "env", package)
     (folder := tmp_path / "empty").mkdir()
     shell(folder, tmp_path / "env/bin/pqk", "run", *TINY.split())
     summary, run = finished_run(folder)
@@ -57,7 +53,8 @@ def test_mlflow_run_on_the_checkout(tmp_path):
     assert len(client_of(tmp_path).search_runs([run.info.experiment_id])) == 3
 
 
-def test_mlflow_run_on_a_git_url_with_uv_keeps_its_results(repository, tmp_path):
+def test_mlflow_run_on_a_git_url_with_uv_keeps_its_results(repository, tmp_path, cached_packages):
+    cached_packages("3.11")
     (folder := tmp_path / "empty").mkdir()
     options = ("--env-manager", "uv", "-e", "project", "-P", f"overrides={TINY}")
     scratch = {"MLFLOW_ENV_ROOT": str(tmp_path / "envs"), "TMPDIR": str(tmp_path / "clones")}

@@ -16,13 +16,14 @@ import pytest
 from pqk.data.motifs import Motifs
 from tests.browser import open_page
 from tests.commands import BIN, SMALL, background, client_of, free_port, pqk, shell
+from tests.needs import lacking
 
 
 @pytest.fixture(scope="module")
 def postgres():
     programs = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
     if programs[0] is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs PostgreSQL's initdb")
+        lacking("PostgreSQL's initdb")
     tools, port = Path(programs[0]).parent, free_port()
     # PostgreSQL refuses to run as root.
     user = "postgres" if os.geteuid() == 0 else None

@@ -1,6 +1,5 @@
 """A real run's registered model behind `mlflow models serve`."""
 
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -109,16 +108,15 @@ def test_clients_at_once_each_get_their_own_answer(server, expected):
     assert answers == [(200, {"predictions": [label]}) for label in expected] * 10
 
 
-def test_a_model_serves_from_its_own_requirements_and_compiles_at_load(tmp_path):
+def test_a_model_serves_from_its_own_requirements_and_compiles_at_load(tmp_path, cached_packages):
+    cached_packages()
     trained, model, programs = study("mixed"), tmp_path / "model", tmp_path / "env" / "bin"
     save_model(model, served_model(trained, "quantum"), trained.split.train.table.head(2))
-    # Only building the environment needs the package index; the server stays guarded.
-    unguarded = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     for words in (
         ["venv", "--python", sys.executable, programs.parent],
         ["pip", "install", "--python", programs / "python", "-r", model / "requirements.txt"],
     ):
-        subprocess.run([BIN / "uv", "--quiet", *words], cwd=tmp_path, env=unguarded, check=True)
+        subprocess.run([BIN / "uv", "--quiet", *words], cwd=tmp_path, check=True)
     importing = subprocess.run([programs / "python", "-c", "import pqk"], capture_output=True)
     assert b"No module named 'pqk'" in importing.stderr
     cache = tmp_path / "compiled"
