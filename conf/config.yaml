@@ -45,7 +45,7 @@ search:
   class_weight: auto # auto | balanced | none
   regressor: svr # svr | kernel_ridge
   epsilon: 0.1
-  probabilities: false
+  probabilities: true # calibrate them, so that the served model can give them
   most_exact_rows: 10000 # larger tables get a Nystroem approximation
   components: 1000
 

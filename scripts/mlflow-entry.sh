@@ -10,5 +10,5 @@ export PATH="${VIRTUAL_ENV:-$PWD/.venv}/bin:$PATH"
 cd "$2"
 exec python -P -c '
 import shlex, sys
-from pqk.cli import main
-sys.exit(main([sys.argv[1], *shlex.split(sys.argv[2])]))' "$1" "$3"
+from pqk.cli import program
+program([sys.argv[1], *shlex.split(sys.argv[2])])' "$1" "$3"

@@ -1,5 +1,3 @@
-import sys
+from pqk.cli import program
 
-from pqk.cli import main
-
-sys.exit(main())
+program()

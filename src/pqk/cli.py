@@ -3,11 +3,13 @@
 Workflows are imported only once the arguments are understood, so that `--help` is instant.
 """
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from pqk import PQKError, __version__
 
@@ -125,3 +127,13 @@ def main(words: Sequence[str] | None = None) -> int:
         print("pqk: interrupted; finished work is kept.", file=sys.stderr)
         return 130
     return 0
+
+
+def program(words: Sequence[str] | None = None) -> NoReturn:
+    """`main` as a process of its own."""
+    # The libraries make a million long-lived objects. Scanning them for cycles, while they are
+    # imported and again at exit, would take a third of a typical run.
+    gc.set_threshold(100_000)
+    status = main(words)
+    gc.freeze()
+    sys.exit(status)

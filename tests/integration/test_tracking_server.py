@@ -81,6 +81,14 @@ def test_the_ui_compares_the_children_side_by_side(server, outcome):
     assert all(word in text for word in ("quantum", "classical", "test_score"))
 
 
+def test_the_ui_frames_the_report(server, outcome):
+    run = mlflow.MlflowClient(server, server).get_run(outcome.summary["run_id"]).info
+    page = open_page(
+        f"{server}/#/experiments/{run.experiment_id}/runs/{run.run_id}/artifacts/report.html"
+    )
+    assert re.search(r'<iframe[^>]* src="blob:', page)
+
+
 def test_an_unreachable_server_is_named_without_its_password(tmp_path):
     address = f"127.0.0.1:{free_port()}"
     outcome = pqk(tmp_path, "run", MLFLOW_TRACKING_URI=f"http://me:hunter2@{address}")

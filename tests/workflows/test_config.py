@@ -32,7 +32,10 @@ def test_every_preset_is_named_for_its_file(name):
 def test_the_command_line_and_python_share_their_defaults():
     config = configure(*CSV)
     assert config.source == UserTable(path="t.csv", target="y")
-    assert (config.recipe.preprocessing, config.recipe.search) == (Preprocessing(), Search())
+    assert (config.recipe.preprocessing, config.recipe.search) == (
+        Preprocessing(),
+        Search(probabilities=True),
+    )
     assert config.comparing == Comparing()
     assert config.recipe.projector.backend.backend == ExactBackend()
     assert configure("experiment=cart").source == Cart()

@@ -44,6 +44,7 @@ def compare(
     `split` is the one that a run makes of `dataset`; by default, the first fold. It is diagnosed
     in detail, and projections that are not exact are looked up under its features.
     """
+    recipe = replace(recipe, search=replace(recipe.search, probabilities=False))
     exact = is_exact(recipe.projector)
     rows = dataset if exact or split is None else _rows_of(split, dataset)
     rows = _sampled(rows, settings.most_rows, recipe.seed)

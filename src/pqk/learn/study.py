@@ -1,6 +1,6 @@
 """From a split to a quantum model and its classical baseline, trained and tested alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -77,7 +77,9 @@ def train_study(split: Split, recipe: Recipe, preprocessor: Preprocessor | None 
     unreduced = None
     if preprocessor.reduces:
         whole = [preprocessor.unreduced(part.table) for part in (split.train, split.test)]
-        unreduced = contend(np.vstack(whole), split, problem)
+        # This model is only scored, never served, so it needs no probabilities.
+        scored = replace(problem, search=replace(problem.search, probabilities=False))
+        unreduced = contend(np.vstack(whole), split, scored)
     return Study(
         split=split,
         problem=problem,

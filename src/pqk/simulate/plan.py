@@ -75,7 +75,7 @@ class ExactPlan:
         accuracy = "exact" if self.exact else f"approximate, to within {self.error_bound:g}"
         lines = [
             f"  {use.engine}: {use.rows:,} row(s), parts of up to {use.qubits} qubit(s), "
-            f"about {use.seconds:.2g} s on one core, {use.memory_mb:,} MB"
+            f"about {max(use.seconds, 0.01):,.2f} s on one core, {use.memory_mb:,} MB"
             for use in self.engines
         ]
         return "\n".join(

@@ -81,11 +81,12 @@ class Invocation:
         return [*overrides, f"hydra.searchpath=[{quoted(f'file://{self.config_dir.resolve()}')}]"]
 
     def __str__(self) -> str:
-        """The command that repeats this one. It omits the limit, so pasting it spends nothing."""
+        """The command that repeats this one. Pasted, it spends nothing and overwrites nothing."""
         options = ["-m"] if self.is_sweep else []
         if self.config_dir is not None:
             options += ["--config-dir", str(self.config_dir)]
-        return shlex.join(["pqk", self.command, *options, *self.settings])
+        settings = [setting for setting in self.settings if not setting.startswith("output_dir=")]
+        return shlex.join(["pqk", self.command, *options, *settings])
 
 
 def under_dvc() -> bool:

@@ -19,6 +19,7 @@ from pqk.workflows.inputs import extra_features, load_data
 from pqk.workflows.results import publish
 from pqk.workflows.terminal import Closing
 
+TAGGED_SCORES = ("cv_score", "test_score", "test_accuracy")
 ROW_NAMES = {"unreduced": "classical, all columns"}
 
 
@@ -62,8 +63,9 @@ def _record_side(
         model = log_served_model(study, side, "model", extra)
         if not registry.enabled:
             return model.model_uri
+        scores = contender_scores(contender)
         tags = {
-            **contender_scores(contender),
+            **{name: scores[name] for name in TAGGED_SCORES if name in scores},
             "metric": contender.tuned.metric,
             "verdict": findings.verdict.code,
             "backend": study.projector.backend_.name if side == "quantum" else "none",

@@ -10,6 +10,7 @@ import pandas as pd
 from pqk.analysis.wording import metric_name
 from pqk.data.writer import csv_text
 from pqk.errors import PQKError
+from pqk.events import Note, emit
 from pqk.report.sweep import sweep_figure
 from pqk.tracking.members import POSITION_TAG, Member, read_members
 from pqk.tracking.registry import Registry, assign_alias
@@ -30,7 +31,9 @@ def sweep(invocation: Invocation, first: Values) -> None:
         record.log(tags={"pqk.command": invocation})
         parent = Parent(record.run_id, record.experiment_id)
         try:
-            run_members(invocation, record.folder, partial(_run_member, parent, record.folder))
+            run_members(
+                invocation, record.folder, partial(_run_member, parent, record.folder, set())
+            )
         finally:
             members = sorted(read_members(record), key=_rank)
             best = _best(members)
@@ -44,14 +47,14 @@ def sweep(invocation: Invocation, first: Values) -> None:
 
 
 def _run_member(
-    parent: Parent, folder: Path, member: Invocation, position: int, label: str
+    parent: Parent, folder: Path, said: set[str], member: Invocation, position: int, label: str
 ) -> None:
     label = label or "as set"
     say(f"[{position}] {label}", "bold", stderr=True)
     try:
         # Bars from several processes would garble the terminal.
         with (
-            showing_events(bars=parent_process() is None),
+            showing_events(parent_process() is None, said),
             recording("", label, folder / str(position), parent) as record,
         ):
             record.log(tags={POSITION_TAG: position})
@@ -59,7 +62,8 @@ def _run_member(
             # Members share all their projections, and only the best takes the alias.
             values["store"]["slow_seconds"] = 0
             values["registry"]["alias"] = None
-            carry_out(member, values, record)
+            if not (closing := carry_out(member, values, record)).rows:
+                emit(Note(closing.finding))
     except Exception as error:  # It is in the member's run, and the others go on.
         say(f"[{position}] {label} failed: {error}", "red", stderr=True)
 

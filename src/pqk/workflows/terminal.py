@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import isnan
+from threading import Timer
 
 from rich import box
 from rich.console import Console
@@ -21,6 +22,8 @@ from rich.table import Table
 from rich.text import Text
 
 from pqk.events import Advanced, Ended, Event, Note, Step, listening
+
+LONG_STEP_SECONDS = 2.0
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -48,7 +51,8 @@ class Closing:
             table.add_column(plain(name), overflow="fold")
         for row in self.rows:
             table.add_row(*(plain(_cell_text(cell)) for cell in row))
-        Console().print(table)
+        if self.rows:
+            Console().print(table)
         say(f"{self.finding}\n", "bold")
         width = max(map(len, self.places)) + 1
         for name, place in self.places.items():
@@ -61,36 +65,65 @@ def _cell_text(cell: object) -> str:
     return "-" if cell is None else str(cell)
 
 
-@contextmanager
-def showing_events(bars: bool = True) -> Iterator[None]:
-    """Print notes, and draw a bar for each step under way if there is a terminal to draw on."""
-    console = Console(stderr=True)
-    display = Progress(
-        SpinnerColumn(),
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        console=console,
-        transient=True,
-        refresh_per_second=5,
-        redirect_stdout=False,
-        disable=not (bars and console.is_terminal),
-    )
-    tasks: dict[Step, TaskID] = {}
+class _Bars:
+    """A bar for each step under way, on a terminal."""
 
-    def show(event: Event) -> None:
+    def __init__(self, console: Console) -> None:
+        self.display = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            refresh_per_second=5,
+            redirect_stdout=False,
+        )
+        self.tasks: dict[Step, TaskID] = {}
+
+    def __call__(self, event: Event) -> None:
         match event:
-            case Note(text):
-                console.print(plain(text), soft_wrap=True)
             case Step(description, total):
-                if bars and not console.is_terminal and not tasks:
-                    console.print(plain(f"{description} ..."), soft_wrap=True)
-                tasks[event] = display.add_task(description, total=total)
+                self.tasks[event] = self.display.add_task(description, total=total)
             case Advanced(step, amount):
-                display.advance(tasks[step], amount)
+                self.display.advance(self.tasks[step], amount)
             case Ended(step):
-                display.remove_task(tasks.pop(step))
+                self.display.remove_task(self.tasks.pop(step))
 
-    with display, listening(show):
+
+class _Lines:
+    """A line for each step that turns out to be long, where the output is a log."""
+
+    def __init__(self) -> None:
+        self.timers: dict[Step, Timer] = {}
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Step(description):
+                timer = Timer(LONG_STEP_SECONDS, say, [f"{description} ..."], {"stderr": True})
+                self.timers[event] = timer
+                timer.start()
+            case Ended(step):
+                self.timers.pop(step).cancel()
+
+
+@contextmanager
+def showing_events(bars: bool = True, already_said: set[str] | None = None) -> Iterator[None]:
+    """Print each note once, and show the progress of long steps."""
+    console, said = Console(stderr=True), set() if already_said is None else already_said
+
+    def print_note(event: Event) -> None:
+        if isinstance(event, Note) and event.text not in said:
+            said.add(event.text)
+            console.print(plain(event.text), soft_wrap=True)
+
+    with ExitStack() as stack:
+        stack.enter_context(listening(print_note))
+        if bars and console.is_terminal:
+            drawn = _Bars(console)
+            stack.enter_context(drawn.display)
+            stack.enter_context(listening(drawn))
+        else:
+            stack.enter_context(listening(_Lines()))
         yield

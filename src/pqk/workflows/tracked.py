@@ -8,7 +8,6 @@ from omegaconf import OmegaConf
 
 from pqk.backends.exports import export_store, import_store
 from pqk.errors import NotMeasuredYet
-from pqk.events import Note, emit
 from pqk.tracking.provenance import library_versions
 from pqk.tracking.runs import Record, recording
 from pqk.workflows.cluster import connected
@@ -17,6 +16,7 @@ from pqk.workflows.compose import Values, flattened
 from pqk.workflows.config import Config, parse_config, parse_general
 from pqk.workflows.invocation import SPENDING_LIMIT, Invocation, under_dvc
 from pqk.workflows.project import project
+from pqk.workflows.results import places_of
 from pqk.workflows.run import run
 from pqk.workflows.terminal import Closing, showing_events
 
@@ -36,12 +36,11 @@ def run_alone(invocation: Invocation, values: Values) -> None:
         ) as record,
     ):
         closing = carry_out(invocation, values, record)
-    if closing is not None:
-        closing.show()
+    closing.show()
 
 
-def carry_out(invocation: Invocation, values: Values, record: Record) -> Closing | None:
-    """Do the invocation's job. The result is None while hardware has yet to measure."""
+def carry_out(invocation: Invocation, values: Values, record: Record) -> Closing:
+    """Do the invocation's job. There are no rows to show while hardware has yet to measure."""
     log_settings(invocation, values, record)
     config = parse_config(values, invocation)
     try:
@@ -52,8 +51,7 @@ def carry_out(invocation: Invocation, values: Values, record: Record) -> Closing
         if under_dvc():
             raise
         record.log(tags={"pqk.waiting": stop})
-        emit(Note(str(stop)))
-        return None
+        return Closing((), (), str(stop), places_of(record))
 
 
 def log_settings(invocation: Invocation, values: Values, record: Record) -> None:
