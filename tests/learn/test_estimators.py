@@ -84,7 +84,7 @@ def test_a_row_outside_the_training_range_is_scored_or_refused_but_never_nan():
     X, y = moons()
     far = np.array([[5.0, -1e12]])
     assert np.isfinite(ProjectedKernelClassifier().fit(X, y).decision_function(far)).all()
-    with pytest.raises(PQKError, match="(?i)row 0"):
+    with pytest.raises(PQKError, match=r"(?i)row 0"):
         ProjectedKernelClassifier(ChebyshevMap(), C=1, gamma=1).fit(X, y).predict(far)
 
 

@@ -85,10 +85,7 @@ def test_digits_as_published(tmp_path):
     [
         ("experiment=cart data.only_short=true", "too few for 10 folds"),
         ("experiment=cart_hardware circuit.reps=8", "24"),
-        (
-            "experiment=cart preprocessing.angle=1.0 data.motifs=[motif,motif.1] circuit.entanglement=full",
-            "qubits",
-        ),
+        ("experiment=cart preprocessing.angle=1.0", "60 qubits"),
     ],
 )
 def test_a_refused_run_is_marked_failed(tmp_path, mirror, words, message):
