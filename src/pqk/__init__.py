@@ -1,9 +1,9 @@
 """Projected quantum kernels, from a table to an honest verdict and a served model."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pqk.errors import PQKError
+from pqk.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from pqk.learn.estimators import ProjectedKernelClassifier, ProjectedKernelRegressor
@@ -20,15 +20,12 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `pqk --help` does not wait for Qiskit and scikit-learn.
-_HOMES = {
-    "ProjectedKernelClassifier": "pqk.learn.estimators",
-    "ProjectedKernelRegressor": "pqk.learn.estimators",
-    "QuantumProjector": "pqk.learn.projector",
-    "SVCSearchCV": "pqk.learn.search",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'pqk' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "ProjectedKernelClassifier": "learn.estimators",
+        "ProjectedKernelRegressor": "learn.estimators",
+        "QuantumProjector": "learn.projector",
+        "SVCSearchCV": "learn.search",
+    },
+)

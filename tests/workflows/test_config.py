@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
@@ -69,6 +70,14 @@ def test_names_arrive_as_typed(name):
 def test_lists_of_names():
     source = configure(*CSV, 'data.drop=[Patient ID, "a,b",2024]', "data.categorical=[]").source
     assert (source.drop, source.categorical) == (("Patient ID", "a,b", "2024"), ())
+
+
+def test_a_tilde_means_the_home_folder():
+    assert configure("store.folder=~/results").store.folder == Path.home() / "results"
+
+
+def test_a_broken_interpolation_in_a_name_is_only_text(tmp_path):
+    assert "target: cost ${" in pqk(tmp_path, "run", "--show", *CSV, "data.target=cost ${").out
 
 
 def test_one_value_serves_as_a_list():

@@ -1,7 +1,8 @@
 """Where projections come from: a simulator, IBM hardware or a recording."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from pqk.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from pqk.backends.aer import AerBackend
@@ -13,16 +14,13 @@ if TYPE_CHECKING:
 __all__ = ["AerBackend", "ExactBackend", "IBMBackend", "RecordedBackend", "StoredBackend"]
 
 # Loaded on first use, so that each backend waits only for its own libraries.
-_HOMES = {
-    "AerBackend": "pqk.backends.aer",
-    "ExactBackend": "pqk.backends.exact",
-    "IBMBackend": "pqk.backends.ibm.backend",
-    "RecordedBackend": "pqk.backends.recorded",
-    "StoredBackend": "pqk.backends.stored",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'pqk.backends' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "AerBackend": "aer",
+        "ExactBackend": "exact",
+        "IBMBackend": "ibm.backend",
+        "RecordedBackend": "recorded",
+        "StoredBackend": "stored",
+    },
+)

@@ -1,11 +1,10 @@
 """How the store and the journal reach the disk: whole files or none, under a format version."""
 
-import os
 import re
 from hashlib import sha256
 from pathlib import Path
-from uuid import uuid4
 
+from pqk.disk import write_atomically
 from pqk.errors import PQKError
 
 FORMAT = 1
@@ -27,24 +26,8 @@ def format_folder(store: str | Path) -> Path:
 
 
 def write_durably(path: Path, content: bytes) -> None:
-    """After a crash or a power cut, `path` holds all of `content` or what it held before."""
-    partial = path.with_name(f".{uuid4().hex}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-        if os.name == "posix":
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        write_atomically(path, content)
     except OSError as error:
         raise unwritable(path.parent, error) from error
 

@@ -7,12 +7,12 @@ from http.client import HTTPException
 from io import BytesIO, StringIO
 from pathlib import Path
 from urllib.request import urlopen
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 
 from pqk.data.dataset import digest_of
+from pqk.disk import write_atomically
 from pqk.errors import PQKError
 from pqk.events import progress
 
@@ -89,7 +89,8 @@ def fetch(folder: str | Path = "data") -> CartFiles:
                 remedy = "Restore it, or delete it and run `pqk fetch`."
                 _verified(file, path.read_bytes(), str(path), remedy)
             else:
-                _write_atomically(path, _spelled(file, _obtain(file)))
+                # Runs that fetch at once each write the same bytes, so they need no lock.
+                write_atomically(path, _spelled(file, _obtain(file)))
         except OSError as error:
             raise PQKError(f"Cannot keep {path}: {error.strerror}. Check that folder.") from error
     train, test, projections_train, projections_test = paths
@@ -152,14 +153,3 @@ def _spelled(file: Published, values: pd.DataFrame) -> bytes:
     ]
     separator = "," if file.is_table else " "
     return "".join(separator.join(line) + "\n" for line in lines).encode()
-
-
-def _write_atomically(path: Path, content: bytes) -> None:
-    """Runs that fetch at once each rename a whole file of the same bytes, so need no lock."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid4().hex}")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from pqk.events import Artifact, Event, Metric, Note, Tag, listening
 from pqk.tracking.store import connect, exclusively
 
 ERROR_TAG = "pqk.error"
+# MLflow refuses keys such as circuit.weights.w[0].
+_UNFIT_FOR_KEYS = re.compile(r"[^\w.-]")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,10 @@ class Record:
         self.client.log_batch(
             self.run_id,
             [_metric(k, v) for k, v in (metrics or {}).items() if v is not None],
-            [entities.Param(k, str(v)) for k, v in (params or {}).items()],
+            [
+                entities.Param(_UNFIT_FOR_KEYS.sub("_", k), str(v))
+                for k, v in (params or {}).items()
+            ],
             [entities.RunTag(k, str(v)) for k, v in (tags or {}).items()],
         )
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 import pqk
 from pqk.errors import PQKError
@@ -119,10 +119,16 @@ def _map(
         client.cancel([shared, *pending])
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes as long as a small task."""
+    return ThreadpoolController()
+
+
 def _work(ours: dict[str, str], item: Item, function: Callable[[Item], Result]) -> Result:
     _require_same(ours, installation(), "A Dask worker that joined during the run")
     # Dask already runs a task on each of the worker's threads.
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         return as_worker(function, item)
 
 

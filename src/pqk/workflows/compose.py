@@ -15,7 +15,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
+from yaml import YAMLError, safe_dump
 
 import pqk
 from pqk.errors import PQKError, suggestion
@@ -127,6 +127,10 @@ def _names(invocation: Invocation) -> list[str]:
         *groups,
         *flattened(cast(Values, OmegaConf.to_container(hydra.compose("config", choices)))),
     ]
+
+
+def as_yaml(values: Values) -> str:
+    return safe_dump(values, sort_keys=False, allow_unicode=True)
 
 
 def flattened(values: Values, prefix: str = "") -> Values:

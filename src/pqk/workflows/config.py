@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from qiskit import QuantumCircuit
@@ -28,7 +27,7 @@ from pqk.tracking.registry import Registry
 from pqk.workflows.cluster import Dask
 from pqk.workflows.compose import Values
 from pqk.workflows.invocation import SPENDING_LIMIT, Invocation
-from pqk.workflows.sections import call, choose, fill, section
+from pqk.workflows.sections import UserPath, call, choose, fill, section
 
 SOURCES: dict[str, type[Source]] = {
     source.kind: source for source in (Digits, Cart, Motifs, Uniform, UserTable)
@@ -67,8 +66,8 @@ class General:
     name: str
     seed: int
     measurement: str
-    output_dir: Path | None
-    extra_rows: Path | None
+    output_dir: UserPath | None
+    extra_rows: UserPath | None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]{0,99}", self.name):
@@ -79,10 +78,10 @@ class General:
 
 @dataclass(frozen=True)
 class Store:
-    folder: Path
+    folder: UserPath
     slow_seconds: float
-    source: Path | None
-    export: Path | None
+    source: UserPath | None
+    export: UserPath | None
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ class Readout:
 
 @dataclass(frozen=True)
 class CircuitFile:
-    path: Path
+    path: UserPath
     features: str | list[str] | None
     weights: str | list[str] | dict[str, float] | None
 

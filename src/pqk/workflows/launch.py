@@ -1,14 +1,12 @@
 """From an invocation to its run or its sweep."""
 
-from omegaconf import OmegaConf
-
-from pqk.workflows.compose import compose, first_member
+from pqk.workflows.compose import as_yaml, compose, first_member
 from pqk.workflows.invocation import Invocation
 
 
 def show(invocation: Invocation) -> None:
     values = compose(first_member(invocation) if invocation.is_sweep else invocation)
-    print(OmegaConf.to_yaml(values), end="")
+    print(as_yaml(values), end="")
 
 
 def launch(invocation: Invocation) -> None:

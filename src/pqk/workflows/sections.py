@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError, validate_call
+from pydantic import AfterValidator, TypeAdapter, ValidationError, validate_call
 
 from pqk.errors import PQKError, suggestion
 
 Section = TypeVar("Section")
+# The shell leaves ~ alone in a word such as store.folder=~/results.
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 def fill(dataclass: type[Section], values: Any, name: str) -> Section:

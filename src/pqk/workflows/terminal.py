@@ -86,9 +86,9 @@ class _Bars:
         match event:
             case Step(description, total):
                 self.tasks[event] = self.display.add_task(description, total=total)
-            case Advanced(step, amount):
+            case Advanced(step, amount) if step in self.tasks:
                 self.display.advance(self.tasks[step], amount)
-            case Ended(step):
+            case Ended(step) if step in self.tasks:
                 self.display.remove_task(self.tasks.pop(step))
 
 
@@ -104,7 +104,7 @@ class _Lines:
                 timer = Timer(LONG_STEP_SECONDS, say, [f"{description} ..."], {"stderr": True})
                 self.timers[event] = timer
                 timer.start()
-            case Ended(step):
+            case Ended(step) if step in self.timers:
                 self.timers.pop(step).cancel()
 
 

@@ -4,15 +4,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from omegaconf import OmegaConf
-
 from pqk.backends.exports import export_store, import_store
 from pqk.errors import NotMeasuredYet
 from pqk.tracking.provenance import library_versions
 from pqk.tracking.runs import Record, recording
 from pqk.workflows.cluster import connected
 from pqk.workflows.compare import compare
-from pqk.workflows.compose import Values, flattened
+from pqk.workflows.compose import Values, as_yaml, flattened
 from pqk.workflows.config import Config, parse_config, parse_general
 from pqk.workflows.invocation import SPENDING_LIMIT, Invocation, under_dvc
 from pqk.workflows.project import project
@@ -61,7 +59,7 @@ def log_settings(invocation: Invocation, values: Values, record: Record) -> None
         params=flattened(values) | ({} if limit is None else {SPENDING_LIMIT: limit}),
         tags={"pqk.command": invocation} | {f"version.{k}": v for k, v in versions.items()},
     )
-    record.write("config.yaml", OmegaConf.to_yaml(values))
+    record.write("config.yaml", as_yaml(values))
     record.write("versions.json", versions)
 
 
