@@ -109,6 +109,8 @@ def test_automatic_tuning_keeps_what_was_typed():
         ("seed=-1", "seed is -1"),
         ("seed=(", "Cannot read the setting seed="),
         ("cart", "NAME=VALUE"),
+        ("~circuit.bandwidth", "NAME=VALUE"),
+        ("circuit=null", "must be a string"),
         ("name=../up", "name is '../up'"),
         ("circuit=file", "circuit.path needs a value"),
         ("experiment=csv", "data.path=F"),

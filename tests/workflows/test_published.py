@@ -54,6 +54,12 @@ def test_the_heisenberg_circuit(tmp_path, mirror, reference):
     np.testing.assert_allclose(projections(outcome)[:12], expected, rtol=0, atol=1e-7)
 
 
+def test_cytotoxicity_as_a_number(tmp_path, mirror):
+    summary = pqk(tmp_path, "run", "experiment=cart", "data.task=regression", "search.C=1").summary
+    assert (summary["task"], summary["metric"]) == ("regression", "r2")
+    assert summary["classical"]["test_score"] > 0
+
+
 def test_collapsed_projections_are_called_that(tmp_path, mirror):
     outcome = pqk(tmp_path, "run", "experiment=cart", "circuit=heisenberg", "search=small")
     assert outcome.summary["collapsed"]

@@ -95,7 +95,9 @@ def _hydra_session(invocation: Invocation) -> Iterator[None]:
     with hydra.initialize_config_dir(str(_config_folder()), version_base="1.3"):
         try:
             yield
-        except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        except PQKError:
+            raise
+        except (HydraException, OmegaConfBaseException, YAMLError, ValueError) as error:
             raise PQKError(_explain(error, invocation)) from error
 
 

@@ -51,6 +51,7 @@ SECTIONS = [
     "store",
     "dask",
 ]
+PRESET_SCORINGS = ("accuracy", "f1_weighted")
 BACKENDS = {
     "exact": "ExactBackend",
     "aer": "AerBackend",
@@ -131,7 +132,7 @@ def parse_config(values: Values, invocation: Invocation) -> Config:
     recipe = Recipe(
         fill(Preprocessing, values["preprocessing"], "preprocessing"),
         projector,
-        fill(Search, values["search"], "search"),
+        _suiting_the_task(fill(Search, values["search"], "search"), source, invocation),
         _sparing_typed_values(
             fill(CircuitSearch, values["tuning"], "tuning"), projector, invocation
         ),
@@ -204,14 +205,21 @@ def _projector(values: Any, general: General, backend: Backend) -> QuantumProjec
     )
 
 
+def _suiting_the_task(search: Search, source: Source, invocation: Invocation) -> Search:
+    """Presets score classes, which `data.task=regression` does away with."""
+    regression = getattr(source, "task", None) == "regression"
+    if regression and search.scoring in PRESET_SCORINGS and not invocation.sets("search.scoring"):
+        return replace(search, scoring=None)
+    return search
+
+
 def _sparing_typed_values(
     tuning: CircuitSearch, projector: QuantumProjector, invocation: Invocation
 ) -> CircuitSearch:
     """Automatic tuning leaves alone a bandwidth or depth that the user typed."""
-    typed = {setting.partition("=")[0].lstrip("+") for setting in invocation.settings}
     depth = getattr(projector.circuit, "depth_parameter", None)
-    if tuning.bandwidth is None and "circuit.bandwidth" in typed:
+    if tuning.bandwidth is None and invocation.sets("circuit.bandwidth"):
         tuning = replace(tuning, bandwidth=())
-    if tuning.depth is None and f"circuit.{depth}" in typed:
+    if tuning.depth is None and invocation.sets(f"circuit.{depth}"):
         tuning = replace(tuning, depth=())
     return tuning

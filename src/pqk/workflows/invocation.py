@@ -60,7 +60,7 @@ class Invocation:
         settings, limit = [], None
         for word in filter(None, words):
             key, equals, value = word.partition("=")
-            if not equals and not key.startswith("~"):
+            if not equals or key.startswith("~"):
                 raise PQKError(
                     f"{word!r} is not a setting. Write NAME=VALUE, such as experiment=cart, and "
                     "quote a value that holds spaces."
@@ -72,6 +72,9 @@ class Invocation:
         if config_dir is not None and not config_dir.is_dir():
             raise PQKError(f"The config folder {config_dir} does not exist.")
         return cls(command, tuple(settings), config_dir, is_sweep, limit, uuid4().hex)
+
+    def sets(self, name: str) -> bool:
+        return any(setting.partition("=")[0].lstrip("+") == name for setting in self.settings)
 
     @property
     def overrides(self) -> list[str]:
@@ -116,7 +119,7 @@ def _as_override(setting: str) -> str:
     if value == "null" or name not in TEXT_SETTINGS | TEXT_LIST_SETTINGS:
         return setting
     if name in TEXT_SETTINGS:
-        return f"{key}={quoted(_unquoted(value))}"
+        return f"{key}={quoted(_unquoted(value)) if value else 'null'}"
     items = [value] if value else []
     if value.startswith("[") and value.endswith("]"):
         items = next(csv.reader([value[1:-1]], skipinitialspace=True))
