@@ -76,7 +76,7 @@ def by_hand(X: pd.DataFrame, y: pd.Series) -> Race:
     """The estimator's own circuits and grid, with Qulacs and `GridSearchCV` on all cores."""
     model = ProjectedKernelClassifier()
     ours = best_seconds(lambda: model.fit(X, y), 2)
-    rows = model.scaler_.transform(X)
+    rows = model.scaler_.transform(X.to_numpy())
     encoding = QuantumProjector().fit(rows).encoding_
     lowered = lower(encoding.weighted_circuit(), encoding.features)
     grid = {"C": model.tuned_.C_grid, "gamma": model.tuned_.gamma_grid}

@@ -3,26 +3,18 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 from pqk.backends.exports import export_store, import_store
 from pqk.errors import NotMeasuredYet
 from pqk.tracking.provenance import library_versions
 from pqk.tracking.runs import Record, recording
 from pqk.workflows.cluster import connected
-from pqk.workflows.compare import compare
 from pqk.workflows.compose import Values, as_yaml, flattened
 from pqk.workflows.config import Config, parse_config, parse_general
 from pqk.workflows.invocation import SPENDING_LIMIT, Invocation, under_dvc
-from pqk.workflows.project import project
 from pqk.workflows.results import places_of
-from pqk.workflows.run import run
 from pqk.workflows.terminal import Closing, showing_events
-
-WORKFLOWS: dict[str, Callable[[Config, Record], Closing]] = {
-    "run": run,
-    "compare": compare,
-    "project": project,
-}
 
 
 def run_alone(invocation: Invocation, values: Values) -> None:
@@ -43,13 +35,18 @@ def carry_out(invocation: Invocation, values: Values, record: Record) -> Closing
     config = parse_config(values, invocation)
     try:
         with _warnings_filed(record), _store_exchanged(config), connected(config.dask):
-            return WORKFLOWS[invocation.command](config, record)
+            return _workflow(invocation.command)(config, record)
     except NotMeasuredYet as stop:
         # DVC would take a quiet exit for a finished stage.
         if under_dvc():
             raise
         record.log(tags={"pqk.waiting": stop})
         return Closing((), (), str(stop), places_of(record))
+
+
+def _workflow(command: str) -> Callable[[Config, Record], Closing]:
+    """Imported by name, so that `project` does not wait for the libraries that draw and serve."""
+    return getattr(import_module(f"pqk.workflows.{command}"), command)
 
 
 def log_settings(invocation: Invocation, values: Values, record: Record) -> None:
