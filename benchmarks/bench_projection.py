@@ -67,6 +67,8 @@ def works() -> Iterator[Work]:
     )
     yield Work("ZZ, 2 reps, dense rows", ZZMap(), dense(2000, 60), MATRIX_PRODUCT_STATES, 20)
     yield Work("Heisenberg, one-hot", HeisenbergMap(), one_hot(2000), MATRIX_PRODUCT_STATES, 50)
+    # At the size of the CAR T-cell table, building and planning the circuit is most of the time.
+    yield Work("Heisenberg, one-hot", HeisenbergMap(), one_hot(246), MATRIX_PRODUCT_STATES)
     yield Work("Heisenberg, dense rows", HeisenbergMap(), dense(2000, 9), EVERY_PEER)
     yield Work("Heisenberg, dense rows", HeisenbergMap(), dense(200, 19), EVERY_PEER)
     yield Work("EfficientSU2, 3 reps", efficient_su2(30), dense(2000, 240), MATRIX_PRODUCT_STATES)

@@ -54,6 +54,7 @@ def latency(
     import mlflow.sklearn
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, Schema
+    from mlflow.types.schema import AnyType
 
     plain = SVC().fit(dataset.table, dataset.target)
     # Checking named columns is MLflow's work, and grows with their number.
@@ -66,6 +67,13 @@ def latency(
                 plain, folder / name, signature=signature, pip_requirements=["scikit-learn"]
             )
             servers.append(stack.enter_context(serving(folder / name, folder)))
+        mlflow.pyfunc.save_model(
+            folder / "idle",
+            python_model=lambda model_input: [0],
+            signature=ModelSignature(Schema([ColSpec(AnyType(), name) for name in dataset.table])),
+            pip_requirements=["mlflow"],
+        )
+        servers.append(stack.enter_context(serving(folder / "idle", folder)))
         connections = [stack.enter_context(closing(server.connect())) for server in servers]
         times: list[list[float]] = [[] for _ in servers]
         for body in bodies * 2:
@@ -74,7 +82,7 @@ def latency(
                 status, answer = post(connection, body)
                 taken.append(perf_counter() - start)
                 assert status == 200, answer
-    own, *others = (median(taken[len(bodies) :]) for taken in times)
+    own, *others, idle = (median(taken[len(bodies) :]) for taken in times)
     for name, other in zip(signatures, others, strict=True):
         yield Reading(
             f"{title} model: one row over REST, against a plain SVC with {name}",
@@ -82,6 +90,8 @@ def latency(
             "at most 2 times",
             own <= 2 * other,
         )
+    work = f"{title} model's signature on a model that does nothing, which is MLflow's share"
+    yield Reading(work, f"{idle * 1e3:.1f} ms")
 
 
 def under_load(title: str, server: Server, bodies: list[str], expected: list[int]) -> Reading:
