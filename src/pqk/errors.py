@@ -1,6 +1,6 @@
 """Errors that a user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -17,6 +17,16 @@ class NotMeasuredYet(PQKError):
 
     This is an expected stop, not a failure: the same command continues later.
     """
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise PQKError(f"{name} is {value!r}; choose from {', '.join(choices)}.")
+
+
+def check_range(name: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        raise PQKError(f"{name} is {value}; choose from {least} to {most:,}.")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

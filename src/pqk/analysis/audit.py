@@ -80,7 +80,7 @@ def audit_study(study: Study) -> Audit | None:
     except TooCostlyError:
         emit(Note("There is no audit: no exact engine can simulate this circuit on these rows."))
         return None
-    measured, ideal = study.quantum, contend(exact, study.split, study.problem)
+    measured, ideal = study.quantum, contend(exact, study.split, study.problem.uncalibrated)
     scores = RetrainedScores(
         measured.tuned.cv_score,
         measured.scores["score"],

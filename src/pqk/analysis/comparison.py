@@ -14,7 +14,7 @@ from pqk.analysis.plain import plain
 from pqk.analysis.standings import Standing, nested_verdict, rank_contenders
 from pqk.analysis.verdict import Verdict
 from pqk.data.dataset import Dataset, Split
-from pqk.errors import PQKError
+from pqk.errors import check_range
 from pqk.learn.problem import Problem
 from pqk.learn.study import Study
 
@@ -41,8 +41,7 @@ class Comparing:
 
     def __post_init__(self) -> None:
         for name, (least, most) in RANGES.items():
-            if not least <= (value := getattr(self, name)) <= most:
-                raise PQKError(f"compare.{name} is {value}; choose from {least} to {most:,}.")
+            check_range(f"compare.{name}", getattr(self, name), least, most)
 
 
 @dataclass(frozen=True, eq=False)

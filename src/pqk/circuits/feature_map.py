@@ -8,7 +8,7 @@ from typing import ClassVar
 from qiskit import QuantumCircuit
 from sklearn.base import BaseEstimator
 
-from pqk.errors import PQKError
+from pqk.errors import PQKError, check_choice
 
 FEATURE_VECTOR = "x"
 WEIGHT_VECTOR = "w"
@@ -32,6 +32,4 @@ class FeatureMap(BaseEstimator, ABC):
             raise PQKError(f"The circuit's {name} must be a whole number from 1 up, not {value!r}.")
 
     def _require_choice(self, name: str, choices: Collection[str]) -> None:
-        value = getattr(self, name)
-        if value not in choices:
-            raise PQKError(f"The circuit's {name} is {value!r}; choose from {', '.join(choices)}.")
+        check_choice(f"The circuit's {name}", getattr(self, name), choices)

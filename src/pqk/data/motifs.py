@@ -11,7 +11,7 @@ from pqk.data.dataset import Dataset, Split, Task, digest_of, group_rows
 from pqk.data.fetch import MOTIF_COLUMNS, SPACER
 from pqk.data.limits import MOST_ROWS
 from pqk.data.splits import check_test_size, hold_out
-from pqk.errors import PQKError
+from pqk.errors import PQKError, check_range
 
 _POSITIONS = MOTIF_COLUMNS[:4]
 _LONGEST = len(_POSITIONS) - 1
@@ -44,10 +44,7 @@ class Motifs:
     test_size: float = 0.3
 
     def __post_init__(self) -> None:
-        if not _FEWEST_ROWS <= self.rows <= MOST_ROWS:
-            raise PQKError(
-                f"data.rows is {self.rows}; choose from {_FEWEST_ROWS} to {MOST_ROWS:,}."
-            )
+        check_range("data.rows", self.rows, _FEWEST_ROWS, MOST_ROWS)
         for name in ("interaction", "noise"):
             if not 0 <= getattr(self, name) < np.inf:
                 raise PQKError(f"data.{name} is {getattr(self, name)}; give a number from 0 up.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pqk.data.dataset import Column, Dataset, Split, digest_of, group_rows
 from pqk.data.splits import check_test_size, hold_out
-from pqk.errors import PQKError
+from pqk.errors import check_range
 
 _RANGES = {"rows": (20, 200_000), "features": (1, 200)}
 
@@ -24,8 +24,7 @@ class Uniform:
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
-            if not least <= (value := getattr(self, name)) <= most:
-                raise PQKError(f"data.{name} is {value}; choose from {least} to {most:,}.")
+            check_range(f"data.{name}", getattr(self, name), least, most)
         check_test_size(self.test_size)
 
     def load(self, seed: int = 0) -> Dataset:

@@ -1,10 +1,10 @@
 """The settings of a search, and everything about it that is known before any projection."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
@@ -12,7 +12,7 @@ from sklearn.gaussian_process.kernels import Kernel
 from pqk.arrays import Floats, Indices
 from pqk.data.dataset import Task
 from pqk.data.splits import Fold
-from pqk.errors import PQKError
+from pqk.errors import PQKError, check_choice
 from pqk.learn.kernels import Gamma, KernelName, check_kernel, takes_gamma
 from pqk.learn.scoring import Scoring, check_name, find_scoring
 from pqk.learn.validation import suitable_folds
@@ -59,8 +59,8 @@ class Search:
         if self.scoring is not None:
             check_name(self.scoring)
         check_kernel(self.kernel)
-        _check_choice("class_weight", self.class_weight or "none", get_args(Weighting))
-        _check_choice("regressor", self.regressor, get_args(Regressor))
+        check_choice("class_weight", self.class_weight or "none", get_args(Weighting))
+        check_choice("regressor", self.regressor, get_args(Regressor))
         if not isinstance(self.epsilon, Real) or not 0 <= self.epsilon < np.inf:
             raise PQKError(f"epsilon must be a number from 0 up, not {self.epsilon!r}.")
         _check_count("most_exact_rows", self.most_exact_rows, 0, MOST_EXACT_ROWS)
@@ -79,11 +79,6 @@ def check_candidates(name: str, values: tuple[Any, ...], words: tuple[str, ...] 
 def _check_count(name: str, value: object, least: int, most: int) -> None:
     if not isinstance(value, Integral) or not least <= int(value) <= most:
         raise PQKError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-
-
-def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise PQKError(f"{name} is {value!r}; choose from {', '.join(choices)}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +109,11 @@ class Problem:
     @property
     def approximate(self) -> bool:
         return len(self.target) > self.search.most_exact_rows
+
+    @property
+    def uncalibrated(self) -> Self:
+        """For a model that is only scored, never served, and so needs no probabilities."""
+        return replace(self, search=replace(self.search, probabilities=False))
 
     @property
     def complete_fold(self) -> Fold | None:
@@ -181,7 +181,7 @@ def _weighting(
             raise PQKError(f"class_weight names {unknown[0]!r}, which is not among the classes.")
         check_candidates("class weight", tuple(wanted.values()))
         return dict(wanted)
-    _check_choice("class_weight", wanted or "none", get_args(Weighting))
+    check_choice("class_weight", wanted or "none", get_args(Weighting))
     imbalanced = counts.max() >= IMBALANCE * counts.min()
     return "balanced" if wanted == "balanced" or (wanted == "auto" and imbalanced) else None
 

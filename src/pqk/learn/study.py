@@ -1,8 +1,10 @@
 """From a split to a quantum model and its classical baseline, trained and tested alike."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from pqk.arrays import Floats
 from pqk.backends.collapse import Collapse, find_collapse
@@ -69,17 +71,15 @@ def train_study(split: Split, recipe: Recipe, preprocessor: Preprocessor | None 
     if problem.approximate:
         emit(Note(approximation_notice(len(split.train), recipe.search)))
     preprocessor = preprocessor or fit_preprocessor(recipe.preprocessing, split, recipe.seed)
-    rows = np.vstack([preprocessor.transform(part.table) for part in (split.train, split.test)])
+    rows = split_rows(split, preprocessor.transform)
     origin = row_origin(split)
     chosen = search_circuits(
         recipe.projector, rows, problem, recipe.circuit_search, origin, announce=True
     )
     unreduced = None
     if preprocessor.reduces:
-        whole = [preprocessor.unreduced(part.table) for part in (split.train, split.test)]
-        # This model is only scored, never served, so it needs no probabilities.
-        scored = replace(problem, search=replace(problem.search, probabilities=False))
-        unreduced = contend(np.vstack(whole), split, scored)
+        whole = split_rows(split, preprocessor.unreduced)
+        unreduced = contend(whole, split, problem.uncalibrated)
     return Study(
         split=split,
         problem=problem,
@@ -108,6 +108,11 @@ def pose_split(split: Split, recipe: Recipe) -> Problem:
             "Add other rows of that class, or remove it."
         )
     return pose(train.target, train.task, recipe.search, split.fold_groups, recipe.seed)
+
+
+def split_rows(split: Split, features: Callable[[pd.DataFrame], Floats]) -> Floats:
+    """The training rows' features, then the test rows', in the order of `row_origin`."""
+    return np.vstack([features(part.table) for part in (split.train, split.test)])
 
 
 def row_origin(split: Split) -> RowOrigin:

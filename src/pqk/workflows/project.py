@@ -6,7 +6,7 @@ from pqk.analysis.screen import screen
 from pqk.backends.collapse import find_collapse
 from pqk.data.preprocessing import fit_preprocessor
 from pqk.learn.circuit_search import announce_plan, first_circuit
-from pqk.learn.study import pose_split, row_origin
+from pqk.learn.study import pose_split, row_origin, split_rows
 from pqk.tracking.projections import log_projections
 from pqk.tracking.runs import Record
 from pqk.workflows.config import Config
@@ -21,7 +21,7 @@ def project(config: Config, record: Record) -> Closing:
     # Rows that could never be tuned on are refused before they cost QPU time.
     problem = pose_split(split, recipe)
     preprocessor = fit_preprocessor(recipe.preprocessing, split, recipe.seed)
-    rows = np.vstack([preprocessor.transform(part.table) for part in (split.train, split.test)])
+    rows = split_rows(split, preprocessor.transform)
     origin = row_origin(split)
     projector = first_circuit(recipe.projector, rows, problem, recipe.circuit_search, origin)
     if (extra := extra_features(config, preprocessor)) is not None:

@@ -10,7 +10,7 @@ from pqk.backends.files import DEFAULT_STORE
 from pqk.backends.mitigation import Mitigation, require_count
 from pqk.circuits.encoding import Encoding
 from pqk.circuits.observables import Observables
-from pqk.errors import PQKError
+from pqk.errors import PQKError, check_choice
 
 if TYPE_CHECKING:
     from pqk.backends.ibm.runner import IBMRunner
@@ -45,8 +45,7 @@ class IBMBackend:
     def __post_init__(self) -> None:
         require_count("shots", self.shots)
         require_count("optimization_level", self.optimization_level, 0, 3)
-        if self.plan not in PLANS:
-            raise PQKError(f"backend.plan is {self.plan!r}; choose from {', '.join(PLANS)}.")
+        check_choice("backend.plan", self.plan, PLANS)
         if self.layout is not None and self.device is None:
             raise PQKError("backend.layout names one device's qubits: set backend.device too.")
         if (limit := self.max_qpu_minutes) is not None:
